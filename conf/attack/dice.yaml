@@ -1,0 +1,4 @@
+_target_: rege_bench.attacks.dice.DICE
+rate: 0.1
+seed: 0
+source: compute

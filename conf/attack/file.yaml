@@ -1,0 +1,3 @@
+_target_: rege_bench.data.attacked.AttackedFile
+files: [path]
+path: null

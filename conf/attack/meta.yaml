@@ -1,0 +1,10 @@
+_target_: rege_bench.attacks.meta.Meta
+rate: 0.1
+seed: 0
+source: compute
+hidden: 16
+steps: 100
+lr: 0.1
+momentum: 0.9
+redraw: true
+spare_training_nodes: false

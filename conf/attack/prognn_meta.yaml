@@ -1,0 +1,2 @@
+_target_: rege_bench.data.attacked.ProGnnMeta
+rate: 0.1

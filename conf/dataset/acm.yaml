@@ -1,0 +1,2 @@
+_target_: rege_bench.data.published.ACM
+lcc: false

@@ -1,0 +1,4 @@
+_target_: rege_bench.data.published.Social
+graph: BlogCatalog
+lcc: false
+split_seed: null

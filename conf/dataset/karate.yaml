@@ -1,0 +1,3 @@
+_target_: rege_bench.data.embedded.Karate
+lcc: false
+split_seed: null

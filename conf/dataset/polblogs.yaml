@@ -1,0 +1,5 @@
+_target_: rege_bench.data.published.Citation
+graph: polblogs
+source: nettack
+lcc: {by: task.name, node_classification: true, default: false}
+split_seed: null

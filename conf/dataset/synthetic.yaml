@@ -1,0 +1,11 @@
+_target_: rege_bench.data.embedded.Synthetic
+nodes: 600
+classes: 4
+degree: 5.0
+features: 400
+words: 18
+homophily: 0.85
+signal: 0.3
+seed: 0
+lcc: false
+split_seed: null

@@ -1,0 +1,2 @@
+_target_: rege_bench.defenses.gcn.MLP
+selects: {model: gcn, training: standard}

@@ -1,0 +1,1 @@
+defaults: [parts/rege@_here_, parts/views@_here_, parts/data_radii@_here_, _self_]

@@ -1,0 +1,1 @@
+timeout_min: 1440

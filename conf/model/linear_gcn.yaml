@@ -1,0 +1,2 @@
+defaults: [gcn, _self_]
+relu: false

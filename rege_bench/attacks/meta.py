@@ -1,0 +1,191 @@
+"""Meta-Self: Zügner and Günnemann, "Adversarial Attacks on Graph Neural Networks via Meta
+Learning", ICLR 2019.
+
+Each flip is the pair with the steepest meta-gradient, taken through all the training steps of
+the surrogate Z = Â² X W1 W2.
+
+The gradient is exact, and no dense Â is unrolled. Training sees the graph only through
+F_L = (Â² X)_L, and W1 always equals W1⁰ + F_Lᵀ Θ. So the inner loop runs on Θ (|L| × h), with
+the kernel K = F_L F_Lᵀ.
+
+Departures. As in the authors' demo, the degree-distribution test is off. As in DeepRobust, the
+initial weights are drawn anew for each flip; `redraw=false` is the authors' single Glorot draw.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+from rege_bench.attacks.base import GreedyAttack
+from rege_bench.attacks.gradient import PairGradient, Propagation, all_but
+from rege_bench.compute import seeded, tensor
+from rege_bench.graph import Graph, TrainingLabels
+from rege_bench.models.gcn import GCN, initial_weight
+from rege_bench.models.operators import Sparse
+from rege_bench.settings import Share
+from rege_bench.training.loop import Training
+from rege_bench.training.supervised import train_blind
+
+
+class Surrogate:
+    """The surrogate, trained by momentum steps on one graph, with what reversing them needs.
+
+    Node-wise arrays of the loop are stored transposed (h × |L|), which vectorises better.
+    """
+
+    def __init__(
+        self,
+        attack: "Meta",
+        adjacency: sp.csr_array,
+        x: Sparse,
+        labels: TrainingLabels,
+        weights: tuple[Tensor, Tensor],
+    ) -> None:
+        self.attack, self.x, self.train = attack, x, labels.train
+        self.propagation = Propagation(adjacency)
+        a, size = self.propagation.operator, len(labels.train)
+        self.w1_start, w2 = weights
+        self.f_l = x.T @ (a @ tensor(self.propagation.matrix[labels.train].T.toarray()))  # F_Lᵀ
+        self.kernel = self.f_l.T @ self.f_l
+        h_start = self.w1_start.T @ self.f_l
+        y = one_hot(tensor(labels.train_labels), labels.num_classes).T.to(w2.dtype).contiguous()
+
+        theta, v_theta, v_w2 = (
+            torch.zeros_like(h_start),
+            torch.zeros_like(h_start),
+            torch.zeros_like(w2),
+        )
+        self.tape = []
+        for _ in range(attack.steps):
+            h = torch.addmm(h_start, theta, self.kernel)
+            p = (w2.T @ h).softmax(0)
+            r = p - y
+            self.tape.append((theta, w2, h, p, r))
+            v_theta.addmm_(w2, r, beta=attack.momentum, alpha=1 / size)
+            v_w2.addmm_(h, r.T, beta=attack.momentum, alpha=1 / size)
+            theta, w2 = theta.add(v_theta, alpha=-attack.lr), w2.add(v_w2, alpha=-attack.lr)
+        self.theta, self.w2 = theta, w2
+        self.w1 = self.w1_start + self.f_l @ theta.T
+        self.xw = x @ (self.w1 @ w2)
+        self.logits = a @ (a @ self.xw)
+
+    def meta_gradient(self, loss: Callable[[Tensor], Tensor]) -> PairGradient:
+        a, size, attack = self.propagation.operator, len(self.train), self.attack
+        logits = self.logits.clone().requires_grad_()
+        (delta,) = torch.autograd.grad(loss(logits), logits)
+        a_delta = a @ delta
+        w_bar = self.x.T @ (a @ a_delta)  # ∂ℓ/∂(W1 W2) = Fᵀ Δ
+        w1_bar = w_bar @ self.w2.T
+
+        # Reverse mode through the steps. A name that ends in _bar is ∂ℓ/∂ of that quantity.
+        theta_bar, w2_bar = w1_bar.T @ self.f_l, self.w1.T @ w_bar
+        v_theta_bar, v_w2_bar = torch.zeros_like(theta_bar), torch.zeros_like(w2_bar)
+        h_bars = []
+        for _, w2, h, p, r in reversed(self.tape):
+            v_theta_bar.mul_(attack.momentum).add_(theta_bar, alpha=-attack.lr / size)
+            v_w2_bar.mul_(attack.momentum).add_(w2_bar, alpha=-attack.lr / size)
+            weighted = (w2.T @ v_theta_bar).addmm_(v_w2_bar.T, h).mul_(p)
+            z_bar = weighted.addcmul_(p, weighted.sum(0), value=-1)
+            h_bars.append((v_w2_bar @ r).addmm_(w2, z_bar))
+            w2_bar.addmm_(v_theta_bar, r.T).addmm_(h, z_bar.T)
+            theta_bar.addmm_(h_bars[-1], self.kernel)
+        h_bar = torch.stack(h_bars[::-1])
+        kernel_bar = torch.cat([step[0] for step in self.tape]).T @ h_bar.flatten(0, 1)
+        f_bar = self.f_l @ (kernel_bar + kernel_bar.T)
+        f_bar.addmm_(self.w1_start, h_bar.sum(0)).addmm_(w1_bar, self.theta)
+
+        # G = M Â + Â M, where M = Δ (X W)ᵀ, with F̄ Xᵀ added to its rows L.
+        b = self.x @ f_bar
+        rows_l = sp.eye_array(len(b), format="csc")[:, self.train]
+        sparse = sp.hstack([rows_l, self.propagation.matrix @ rows_l], format="csr")
+        return PairGradient(
+            self.propagation,
+            torch.cat([delta, a_delta], dim=1),
+            torch.cat([a @ self.xw, self.xw], dim=1),
+            (sparse, torch.cat([a @ b, b], dim=1)),
+        )
+
+
+def best_flip(
+    gradient: PairGradient, edges: Tensor, banned: Tensor, spared: Tensor | None
+) -> tuple[int, int] | None:
+    """The allowed pair with the highest (1 − 2 A_ij) g_ij, even if that is negative."""
+    best, pair = -torch.inf, None
+    for tile in gradient.tiles():
+        tile.values[tile.locate(edges)] *= -1
+        tile.values[tile.locate(banned)] = -torch.inf
+        if spared is not None:
+            tile.values[spared[tile.top : tile.top + tile.values.shape[0]]] = -torch.inf
+            tile.values[:, spared[tile.left : tile.left + tile.values.shape[1]]] = -torch.inf
+        score, row = tile.values.amax(1).max(0)
+        if score.isnan():
+            raise FloatingPointError(
+                "The surrogate diverged. Lower attack.lr or scale the features."
+            )
+        if score > best:
+            best, pair = (
+                score.item(),
+                (tile.top + int(row), tile.left + int(tile.values[row].argmax())),
+            )
+    return pair
+
+
+class Meta(GreedyAttack):
+    """`spare_training_nodes` is an adaptive variant: no flip touches a training node."""
+
+    max_nodes: ClassVar[float] = 20_000
+
+    hidden: PositiveInt = 16
+    steps: PositiveInt = 100
+    lr: PositiveFloat = 0.1
+    momentum: Share = 0.9
+    redraw: bool = True
+    spare_training_nodes: bool = False
+
+    def guesses(self, graph: Graph, labels: TrainingLabels) -> Tensor:
+        """ŷ for every node, from a linear GCN on the clean graph."""
+        model = GCN(hidden=self.hidden, relu=False)
+        network = train_blind(model, Training(weight_decay=0), graph, labels)
+        logits: Tensor = network(model.inputs(graph.adjacency, graph.x))
+        return logits.argmax(1)
+
+    def objective(self, logits: Tensor, guesses: Tensor) -> Tensor:
+        """ℓ, which the attack raises, on the unlabelled nodes."""
+        return cross_entropy(logits, guesses)
+
+    def draw(self, graph: Graph, labels: TrainingLabels) -> tuple[Tensor, Tensor]:
+        sizes = (graph.x.shape[1], self.hidden), (self.hidden, labels.num_classes)
+        w1, w2 = (initial_weight(*size, "fan_out" if self.redraw else "glorot") for size in sizes)
+        return w1, w2
+
+    def sequence(
+        self, graph: Graph, labels: TrainingLabels, done: np.ndarray
+    ) -> Iterator[tuple[int, int]]:
+        with seeded(self.seed):
+            unlabelled = tensor(all_but(labels.train, graph.num_nodes))
+            guesses = self.guesses(graph, labels)[unlabelled]
+        spared = None
+        if self.spare_training_nodes:
+            spared = torch.isin(torch.arange(graph.num_nodes), tensor(labels.train))
+        x, current = Sparse(graph.x), graph.structure().flip(done)
+        for count in itertools.count(len(done)):
+            # A seed for each flip lets an interrupted attack go on along the very same path.
+            with seeded(self.seed, 1 + count * self.redraw):
+                weights = self.draw(graph, labels)
+            surrogate = Surrogate(self, current.adjacency, x, labels, weights)
+            gradient = surrogate.meta_gradient(lambda z: self.objective(z[unlabelled], guesses))
+            would_isolate = current.edges[(current.degree[current.edges] == 1).any(axis=1)]
+            banned = tensor(np.concatenate([done, would_isolate]))
+            pair = best_flip(gradient, tensor(current.edges), banned, spared)
+            if pair is None:
+                return
+            done = np.concatenate([done, [pair]])
+            current = current.flip(done[-1:])
+            yield pair

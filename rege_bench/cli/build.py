@@ -1,0 +1,62 @@
+"""From a job's YAML to its objects."""
+
+import copy
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from hydra.utils import get_object
+from pydantic import ValidationError
+
+from rege_bench.cli.resolve import assign, explained, leaves
+from rege_bench.errors import RegeError, require
+from rege_bench.job import Job
+
+METADATA = ("name", "selects", "tasks", "files", "outputs", "switches", "variant")
+
+
+def build(job: Job) -> tuple[Any, Any]:
+    """The task, holding everything that it selects, and the logger."""
+    return _option("task", job.nodes, also=["dataset"]), _option("logger", job.nodes)
+
+
+def _option(group: str, nodes: dict[str, Any], also: list[str] | None = None) -> Any:
+    if group == "defense" and (variants := list(_variants(nodes))):
+        from rege_bench.defenses.tuned import Tuned
+
+        return Tuned(candidates=[(chosen, _option(group, variant)) for chosen, variant in variants])
+    node = nodes[group]
+    require("_target_" in node, f"{group}/{node['name']}.yaml needs a _target_.")
+    skipped = (*METADATA, *node.get("switches", []))
+    arguments = {key: value for key, value in node.items() if key not in skipped}
+    for inner in [*node.get("selects", {}), *(also or [])]:
+        arguments[inner] = _option(inner, nodes)
+    return _instantiate(arguments, group)
+
+
+def _instantiate(node: Any, key: str) -> Any:
+    if not isinstance(node, dict) or "_target_" not in node:
+        return node
+    arguments = {name: _instantiate(value, f"{key}.{name}") for name, value in node.items()}
+    target = arguments.pop("_target_")
+    try:
+        factory = get_object(target)
+    except ImportError as error:
+        raise RegeError(f"Cannot import {target} for {key}: {error.__cause__ or error}") from error
+    try:
+        return factory(**arguments)
+    except ValidationError as error:
+        raise explained(error, key) from None
+
+
+def _variants(nodes: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """One copy of the nodes for each combination of the settings marked `{choose: [...]}`."""
+    method = {group: nodes[group] for group in ("defense", "model", "training") if group in nodes}
+    open_keys = {key: value["choose"] for key, value in leaves(method) if isinstance(value, dict)}
+    for key, values in open_keys.items():
+        require(isinstance(values, list) and values, f"{key}.choose must list values, as in [1,2].")
+    for values in itertools.product(*open_keys.values()) if open_keys else ():
+        chosen, variant = dict(zip(open_keys, values, strict=True)), copy.deepcopy(nodes)
+        for key, value in chosen.items():
+            assign(variant, key, value)
+        yield chosen, variant

@@ -1,0 +1,80 @@
+"""The last lines that a command prints."""
+
+import os
+from pathlib import Path
+
+from rege_bench.job import Job, Report
+from rege_bench.reporting.published import published_figure
+from rege_bench.reporting.records import Result, pool, read_runs
+
+
+def short(path: Path) -> str:
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def result_of(job: Job) -> Result | None:
+    found = read_runs(job.run.results_dir, job.key)
+    current = [
+        record for record in found if job.run.keep_earlier_code or record["code"] == job.code
+    ]
+    result = pool(current).get(job.key)
+    return result.only(job.run.seeds) if result else None
+
+
+def score_line(result: Result, metric: str) -> str:
+    runs = len(result.values(metric))
+    line = f"{metric} {result.mean(metric):.3f} ± {result.std(metric):.3f} ({runs} seed{'s' * (runs != 1)})"
+    if figure := published_figure(result, metric):
+        line += f"; published: {figure}"
+    return line
+
+
+def progress_line(job: Job, report: Report) -> str:
+    if report.errors:
+        return f"{job.name}: FAILED: {report.errors[0]}"
+    result = result_of(job)
+    metrics = result.record["metrics"] if result and result.runs else {}
+    return (
+        f"{job.name}: {score_line(result, next(iter(metrics))) if result and metrics else 'done'}"
+    )
+
+
+def describe_job(job: Job, report: Report | None) -> list[str]:
+    """A single job in full. With no report, it was finished already."""
+    result = result_of(job)
+    if result is None or not result.runs or (report and not report.records):
+        return []
+    record = result.record
+    lines = [job.name, "  graph: {nodes:,} nodes, {edges:,} edges".format(**record["graph"])]
+    lines += [f"    {note}" for note in record["notes"]]
+    if record["flips"].get("added") or record["flips"].get("removed"):
+        lines.append(
+            "  flips: {added:,} added, {removed:,} removed; {touching_training:.0%} touch a training node".format(
+                **record["flips"]
+            )
+        )
+    if report and (output := job.nodes["task"].get("output")):
+        lines.append(f"  output: {short(Path(output))}")
+    shown = [name for name in record["metrics"] if not name.startswith(("validation_", "leaky_"))]
+    lines += [f"  {score_line(result, metric)}" for metric in shown]
+    if report is None:
+        return [
+            *lines,
+            f"  from the records in {short(job.run.results_dir / 'runs')} (rerun=true computes them again)",
+        ]
+    return [*lines, *(f"  record: {short(path)}" for path in report.records)]
+
+
+def describe_sweep(jobs: list[Job], launched: list[tuple[Job, Report]]) -> list[str]:
+    failed = [(job, report) for job, report in launched if report.errors]
+    lines = []
+    if len(launched) < len(jobs) <= 24:  # The others printed their line as they finished.
+        ran = {id(job) for job, _ in launched}
+        lines = [f"[done] {progress_line(job, Report())}" for job in jobs if id(job) not in ran]
+    lines.append(
+        f"{len(jobs)} job{'s' * (len(jobs) != 1)}: {len(launched) - len(failed)} ran, "
+        f"{len(jobs) - len(launched)} were finished already, {len(failed)} failed."
+    )
+    lines += [f"  {progress_line(job, report)}" for job, report in failed]
+    folder = short(jobs[0].run.results_dir / "runs")
+    return [*lines, f"Records are in {folder}. `make tables` or `rege-bench tables` reads them."]

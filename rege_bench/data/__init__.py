@@ -1,0 +1,1 @@
+"""Published graphs, generated graphs, users' files, and their splits."""

@@ -1,0 +1,212 @@
+"""What a dataset is, and the cleaning and splitting that all of them share."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from rege_bench.errors import require
+from rege_bench.fingerprints import file_digest
+from rege_bench.graph import Graph, Labels, Split, symmetric
+from rege_bench.settings import Seed, Settings
+
+UNLABELLED = -1
+DEFAULT_SPLIT_SEED = 15
+MAX_NODES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Data:
+    """A graph with its answers. Only tasks hold one; methods get the `graph` and `labels()`.
+
+    `classes` numbers each node's class from 0, with −1 for none. `notes` report whatever was
+    dropped or merged. `benchmark` names the graph if it is one of Pro-GNN's, with its split.
+    `named` says that the `node_ids` are the user's own, and not positions.
+    """
+
+    graph: Graph
+    classes: np.ndarray
+    class_names: tuple[str, ...]
+    node_ids: np.ndarray
+    notes: tuple[str, ...] = ()
+    split: Split | None = None
+    anomalies: np.ndarray | None = None
+    benchmark: str | None = None
+    named: bool = False
+
+    @staticmethod
+    def numbered(graph: Graph, classes: Any, notes: list[str]) -> "Data":
+        """For nodes and classes that are known by number. Negative classes mean no label."""
+        classes = np.full(graph.num_nodes, UNLABELLED) if classes is None else np.ravel(classes)
+        require(
+            len(classes) == graph.num_nodes, f"{len(classes)} labels for {graph.num_nodes} nodes."
+        )
+        known = classes >= 0
+        names, numbers = np.unique(classes[known], return_inverse=True)
+        classes = np.full(graph.num_nodes, UNLABELLED)
+        classes[known] = numbers
+        ids = np.arange(graph.num_nodes).astype(str)
+        return Data(graph, classes, tuple(f"{name:g}" for name in names), ids, tuple(notes))
+
+    def labels(self) -> Labels:
+        require(self.split is not None, "This task needs class labels, and the graph has none.")
+        assert self.split is not None
+        train, validation = self.split.train, self.split.validation
+        return Labels(
+            len(self.class_names), train, self.classes[train], validation, self.classes[validation]
+        )
+
+    def largest_component(self) -> "Data":
+        _, component = connected_components(self.graph.adjacency, directed=False)
+        keep = np.flatnonzero(component == np.bincount(component).argmax())
+        if len(keep) == self.graph.num_nodes:
+            return self
+        features, split = self.graph.features, self.split
+        graph = Graph(
+            self.graph.adjacency[keep][:, keep], None if features is None else features[keep]
+        )
+        if split is not None:
+            parts = split.train, split.validation, split.test
+            split = Split(*(np.flatnonzero(np.isin(keep, part)) for part in parts))
+        note = (
+            f"Kept the largest component; dropped {self.graph.num_nodes - len(keep):,} nodes "
+            f"and {self.graph.num_edges - graph.num_edges:,} edges."
+        )
+        return replace(
+            self,
+            graph=graph,
+            classes=self.classes[keep],
+            node_ids=self.node_ids[keep],
+            notes=(*self.notes, note),
+            split=split,
+            anomalies=None if self.anomalies is None else self.anomalies[keep],
+        )
+
+
+def undirected(
+    pairs: np.ndarray, num_nodes: int, weights: np.ndarray | None = None
+) -> tuple[sp.csr_array, list[str]]:
+    """A clean adjacency matrix from k × 2 pairs, and notes on what the cleaning changed.
+
+    Direction is ignored, and an edge that is given several times keeps its largest weight.
+    """
+    require(num_nodes > 0, "The graph has no nodes.")
+    require(
+        num_nodes <= MAX_NODES, f"The graph has {num_nodes:,} nodes; the limit is {MAX_NODES:,}."
+    )
+    pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
+    weights = np.ones(len(pairs)) if weights is None else np.asarray(weights, dtype=float)
+    require(
+        ((weights >= 0) & (weights < 1e18)).all(), "Edge weights must be finite and not negative."
+    )
+    loops, zero = pairs[:, 0] == pairs[:, 1], weights == 0
+    pairs, weights = pairs[~loops & ~zero], weights[~loops & ~zero]
+    keys, edge = np.unique(pairs.min(axis=1) * num_nodes + pairs.max(axis=1), return_inverse=True)
+    largest = np.zeros(len(keys))
+    np.maximum.at(largest, edge, weights)
+    forward, backward = (
+        np.bincount(edge[side], minlength=len(keys))
+        for side in (pairs[:, 0] < pairs[:, 1], pairs[:, 0] > pairs[:, 1])
+    )
+    both_ways = int(((forward > 0) & (backward > 0)).sum())
+    counts = {
+        "Dropped {:,} self-loops.": loops.sum(),
+        "Dropped {:,} edges of weight 0.": (zero & ~loops).sum(),
+        "Merged {:,} repeated edges.": len(pairs) - len(keys) - both_ways,
+        "Ignored direction: {:,} edges were given both ways.": both_ways * (both_ways < len(keys)),
+        "Kept the largest weight of {:,} edges that had several.": len(
+            np.unique(edge[weights < largest[edge]])
+        ),
+    }
+    adjacency = symmetric(np.stack(np.divmod(keys, num_nodes), axis=1), num_nodes, largest)
+    return adjacency, [note.format(count) for note, count in counts.items() if count]
+
+
+def from_matrices(adjacency: Any, features: Any, classes: Any, *, weighted: bool) -> Data:
+    entries = sp.coo_array(adjacency)
+    n = entries.shape[0]
+    require(entries.shape == (n, n), f"The adjacency matrix must be square, not {entries.shape}.")
+    weights = entries.data if weighted else entries.data != 0
+    clean, notes = undirected(np.stack([entries.row, entries.col], axis=1), n, weights)
+    return Data.numbered(checked_graph(clean, features), classes, notes)
+
+
+def checked_graph(adjacency: sp.csr_array, features: Any) -> Graph:
+    if features is not None and not sp.issparse(features) and np.ndim(features) == 1:
+        features = np.asarray(features)[:, None]
+    graph = Graph(adjacency, features)
+    if graph.features is not None:
+        rows, n = graph.features.shape[0], graph.num_nodes
+        require(rows == n, f"The features have {rows:,} rows, and the graph has {n:,} nodes.")
+        require(graph.features.shape[1], "The features have no columns.")
+        bad = graph.features.tocoo().row[~np.isfinite(graph.features.data)]
+        require(len(bad) == 0, f"The features hold NaN or infinity, first in row {bad[:1].sum()}.")
+    return graph
+
+
+def stratified_split(
+    classes: np.ndarray, seed: int, train: float = 0.1, validation: float = 0.1
+) -> Split:
+    """A split of the labelled nodes, class by class. Every class gets a training node."""
+    rng = np.random.default_rng(seed)
+    parts: list[list[np.ndarray]] = []
+    for label in np.unique(classes[classes >= 0]):
+        members = rng.permutation(np.flatnonzero(classes == label))
+        first = max(1, round(train * len(members)))
+        second = max(len(members) > 2, round(validation * len(members)))
+        parts.append(np.split(members, [first, first + second]))
+    return Split(*(np.sort(np.concatenate(part)) for part in zip(*parts, strict=True)))
+
+
+class Dataset(Settings):
+    """Subclass this and write `read`.
+
+    `lcc` keeps only the largest component. A `split_seed` asks for a stratified 10/10/80 split;
+    without one, a graph keeps the split that comes with it, if there is one.
+    """
+
+    lcc: bool = False
+    split_seed: Seed | None = None
+
+    def read(self) -> Data:
+        raise NotImplementedError
+
+    def with_published_split(self, data: Data) -> Data:
+        return data
+
+    def load(self, *, split: bool = True) -> Data:
+        files = [value for _, value in self if isinstance(value, Path) and value.is_file()]
+        return _loaded(_Key(self, [file_digest(file) for file in files]), split)
+
+
+class _Key:
+    """Compares datasets by their settings and files, which need not be hashable themselves."""
+
+    def __init__(self, dataset: Dataset, files: list[str]) -> None:
+        self.dataset, self._text = dataset, repr((dataset, files))
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Key) and other._text == self._text
+
+
+@lru_cache(maxsize=8)
+def _loaded(key: _Key, split: bool) -> Data:
+    dataset = key.dataset
+    data = dataset.read()
+    if dataset.lcc:
+        data = data.largest_component()
+    if not split:
+        return data
+    if dataset.split_seed is None:
+        data = dataset.with_published_split(data)
+    if (data.split is None or dataset.split_seed is not None) and (data.classes >= 0).any():
+        seed = DEFAULT_SPLIT_SEED if dataset.split_seed is None else dataset.split_seed
+        data = replace(data, split=stratified_split(data.classes, seed))
+    return data

@@ -1,0 +1,1 @@
+"""Node classifiers and their defenses, one a file."""

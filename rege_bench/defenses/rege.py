@@ -1,0 +1,117 @@
+"""REGE: Shafi, Savcisens and Eliassi-Rad, "A Method for Incorporating Uncertainty in Graph
+Embeddings".
+
+A network is trained on spectral views of growing rank (Algorithm 2), with noise in proportion to
+each node's radius (Eq. 2.9), and predicts on the graph as it is given.
+
+The defaults follow the authors' code, which the published tables fit; `recipe=text` in the
+configuration follows the paper. Departure: their code picks the view by test accuracy, and this
+one by validation accuracy.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+from rege_bench.compute import array, shared, tensor
+from rege_bench.defenses.base import Defense, Fit, fit_on_graph
+from rege_bench.defenses.gcn import labelled_inputs
+from rege_bench.graph import Graph, Labels
+from rege_bench.models.gcn import GCN
+from rege_bench.models.network import Model
+from rege_bench.training.loop import Training
+from rege_bench.training.supervised import train_on_views
+from rege_bench.uncertainty.data_radii import DataRadii
+from rege_bench.uncertainty.model_radii import ModelRadii
+from rege_bench.uncertainty.spectrum import Scale
+from rege_bench.uncertainty.views import Views
+
+KEPT_ENTRIES = 20_000_000  # Views are kept for later seeds up to this many entries: about 0.7 GB.
+
+
+class Curriculum:
+    """The training inputs of each view, built when first reached and shared by the seeds."""
+
+    def __init__(
+        self, model: Model, views: Views, scale: Scale, graph: Graph, labels: Labels
+    ) -> None:
+        self._views = lambda: views.of(graph, scale)
+        self._inputs = lambda view: model.inputs(view, graph.x, labels.train)
+        self._features = graph.x.nnz if isinstance(model, GCN) else np.prod(graph.x.shape)
+        self._source, self._position = self._views(), 0
+        self._kept: list[Any] = []
+        self._entries = 0
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from list(self._kept)
+        start = len(self._kept)
+        if self._position != start:
+            self._source = itertools.islice(self._views(), start, None)
+        while True:
+            position, self._position = start, -1  # Stays unknown if the view is interrupted.
+            view = next(self._source, None)
+            self._position = start = position + (view is not None)
+            if view is None:
+                return
+            inputs = self._inputs(view)
+            if position == len(self._kept) and self._entries < KEPT_ENTRIES:
+                self._kept.append(inputs)
+                self._entries += view.nnz + self._features
+            yield inputs
+
+
+_curriculum = shared(Curriculum)
+
+
+class REGE(Defense):
+    """`views=None` is the ablation without a curriculum, which trains on A at every stage.
+
+    The noise has a deviation of `noise` · r, or of `noise` · √r where the radius is a `variance`.
+    `shuffle_radii` is a control that deals the radii out to the nodes at random.
+    """
+
+    model: Model = GCN(relu=False)
+    training: Training = Training(epochs=100, lr=1e-4, weight_decay=0, select="accuracy")
+    radii: DataRadii | ModelRadii = DataRadii()
+    views: Views | None = Views()
+    scale: Scale = Scale()
+    patience: PositiveInt = 25
+    noise: NonNegativeFloat = 1.0
+    radius_is: Literal["deviation", "variance"] = "deviation"
+    shuffle_radii: bool = False
+
+    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
+        radii = self.radii.radii(graph, labels, self.scale)
+        network = self.model.build(graph.x.shape[1], labels.num_classes)
+        train, validation = labelled_inputs(self.model, graph, labels)
+        whole = self.model.inputs(graph.adjacency, graph.x)
+        views = (
+            itertools.repeat(train, max(graph.num_nodes // 5, self.patience))
+            if self.views is None
+            else _curriculum(self.model, self.views, self.scale, graph, labels)
+        )
+        stages: list[np.ndarray] = []
+        curves = train_on_views(
+            network,
+            views,
+            validation,
+            labels,
+            self.training,
+            patience=self.patience,
+            noise=self._deviation(radii),
+            after_view=lambda: stages.append(array(network(whole).argmax(1))),
+        )
+        fit = fit_on_graph(self.model, network, graph, curves)
+        return replace(fit, radii=radii, stage_predictions=stages, details={"views": len(stages)})
+
+    def _deviation(self, radii: np.ndarray) -> Tensor | None:
+        if self.noise == 0:
+            return None
+        deviation = self.noise * tensor(np.sqrt(radii) if self.radius_is == "variance" else radii)
+        return (deviation[torch.randperm(len(radii))] if self.shuffle_radii else deviation)[:, None]

@@ -1,0 +1,1 @@
+"""Networks, and the sparse operators that they run on."""

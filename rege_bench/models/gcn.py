@@ -1,0 +1,110 @@
+"""The two-layer GCN of Kipf and Welling (ICLR 2017): Z = Â σ(Â X W1 + b1) W2 + b2."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from rege_bench.compute import tensor
+from rege_bench.models.network import Model, Network, add_noise
+from rege_bench.models.operators import (
+    EdgeList,
+    Operator,
+    Sparse,
+    dropout,
+    normalized,
+    operator,
+    reach,
+)
+from rege_bench.settings import Settings, Share
+
+Init = Literal["fan_out", "fan_in", "glorot"]
+
+
+def initial_weight(inputs: int, outputs: int, init: Init) -> Tensor:
+    bound = {"fan_out": outputs, "fan_in": inputs, "glorot": (inputs + outputs) / 6}[init] ** -0.5
+    return torch.empty(inputs, outputs).uniform_(-bound, bound)
+
+
+class Layer(nn.Module):
+    """Â H W + b, for H and Â in any operator form."""
+
+    def __init__(self, inputs: int, outputs: int, init: Init, bias: bool = True) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(initial_weight(inputs, outputs, init))
+        bound = {"fan_out": outputs**-0.5, "fan_in": inputs**-0.5, "glorot": 0}[init]
+        self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound)) if bias else None
+
+    def forward(self, propagation: Operator, h: Operator) -> Tensor:
+        return self.spread(propagation, h @ self.weight)
+
+    def spread(self, propagation: Operator, projected: Tensor) -> Tensor:
+        result = propagation @ projected
+        return result if self.bias is None else result + self.bias
+
+
+@dataclass(frozen=True)
+class Field:
+    """The features and both layers' operators, perhaps cut down to what some rows can see."""
+
+    x: Operator
+    first: Operator
+    second: Operator
+    hidden_nodes: Tensor | None = None
+    output_nodes: Tensor | None = None
+
+
+def receptive_field(propagation: sp.csr_array, x: sp.csr_array, rows: np.ndarray | None) -> Field:
+    if rows is None:
+        whole = Sparse(propagation)
+        return Field(operator(x), whole, whole)
+    second, hidden_nodes = reach(propagation, rows)
+    first, input_nodes = reach(propagation, hidden_nodes)
+    return Field(
+        operator(x[input_nodes]), Sparse(first), Sparse(second), tensor(hidden_nodes), tensor(rows)
+    )
+
+
+class GCNShape(Settings):
+    hidden: PositiveInt = 16
+    dropout: Share = 0.5
+    relu: bool = True
+    bias: bool = True
+    init: Init = "fan_out"
+
+
+class GCNNetwork(Network):
+    def __init__(self, shape: GCNShape, num_features: int, num_classes: int) -> None:
+        super().__init__()
+        self.shape = shape
+        self.first = Layer(num_features, shape.hidden, shape.init, shape.bias)
+        self.second = Layer(shape.hidden, num_classes, shape.init, shape.bias)
+
+    def embed(self, inputs: Field) -> Tensor:
+        hidden = self.first.forward(inputs.first, inputs.x)
+        return hidden.relu() if self.shape.relu else hidden
+
+    def forward(self, inputs: Field, noise: Tensor | None = None) -> Tensor:
+        hidden = add_noise(self.embed(inputs), noise, inputs.hidden_nodes)
+        hidden = dropout(hidden, self.shape.dropout, self.training)
+        return add_noise(self.second.forward(inputs.second, hidden), noise, inputs.output_nodes)
+
+
+class GCN(GCNShape, Model):
+    """The defaults are DeepRobust's, on which the published figures rest."""
+
+    def build(self, num_features: int, num_classes: int) -> GCNNetwork:
+        return GCNNetwork(self, num_features, num_classes)
+
+    def inputs(
+        self, adjacency: sp.csr_array, x: sp.csr_array, rows: np.ndarray | None = None
+    ) -> Field:
+        return receptive_field(normalized(adjacency), x, rows)
+
+    def relaxed_inputs(self, edges: EdgeList, x: sp.csr_array) -> Field:
+        propagation = edges.normalized(x.shape[0])
+        return Field(operator(x), propagation, propagation)

@@ -1,0 +1,163 @@
+"""PyTorch Geometric networks as models: GAT, GraphSAGE, or a user's own."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from rege_bench.compute import require_memory, tensor
+from rege_bench.errors import require
+from rege_bench.models.gcn import Layer
+from rege_bench.models.network import Model, Network, add_noise
+from rege_bench.models.operators import Identity, Operator, dropout, operator, reach
+from rege_bench.settings import Share
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    """`nodes` are the subgraph's nodes, and `rows` the wanted positions among them."""
+
+    x: Operator
+    edge_index: Tensor
+    nodes: Tensor
+    rows: Tensor
+
+
+def _subgraph(
+    adjacency: sp.csr_array, x: Operator, nodes: np.ndarray, rows: np.ndarray | None
+) -> Subgraph:
+    targets, sources = adjacency[nodes][:, nodes].nonzero()
+    wanted = np.arange(len(nodes)) if rows is None else np.searchsorted(nodes, rows)
+    return Subgraph(x, tensor(np.stack([sources, targets])), tensor(nodes), tensor(wanted))
+
+
+class Wrapped(Network):
+    """A module with `forward(x, edge_index)`. Noise follows each message-passing layer."""
+
+    def __init__(self, module: nn.Module) -> None:
+        from torch_geometric.nn import MessagePassing
+
+        super().__init__()
+        self.module = module
+        self._layers = [part for part in module.modules() if isinstance(part, MessagePassing)]
+        require(self._layers, f"{type(module).__name__} has no PyG message-passing layer.")
+
+    @contextmanager
+    def _after_each_layer(self, hook: Callable[..., Tensor | None]) -> Iterator[None]:
+        handles = [layer.register_forward_hook(hook, with_kwargs=True) for layer in self._layers]
+        try:
+            yield
+        finally:
+            for handle in handles:
+                handle.remove()
+
+    def forward(self, inputs: Subgraph, noise: Tensor | None = None) -> Tensor:
+        with self._after_each_layer(lambda *call: add_noise(call[-1], noise, inputs.nodes)):
+            logits: Tensor = self.module(inputs.x, inputs.edge_index)
+        return logits[inputs.rows]
+
+    def embed(self, inputs: Subgraph) -> Tensor:
+        received: list[Tensor] = []
+        with self._after_each_layer(
+            lambda _, args, kwargs, __: received.append(args[0] if args else kwargs["x"])
+        ):
+            self.module(inputs.x, inputs.edge_index)
+        return received[-1][inputs.rows]
+
+
+class PygModel(Model):
+    """A user's network: `network(num_features, num_classes)` returns a fresh PyG module."""
+
+    network: Callable[[int, int], nn.Module]
+
+    def build(self, num_features: int, num_classes: int) -> Network:
+        return Wrapped(self.network(num_features, num_classes))
+
+    def inputs(
+        self, adjacency: sp.csr_array, x: sp.csr_array, rows: np.ndarray | None = None
+    ) -> Subgraph:
+        require_memory(8 * x.shape[0] * x.shape[1], "A PyG network's dense input", "Use model=gcn.")
+        return _subgraph(adjacency, tensor(x.toarray()), np.arange(x.shape[0]), rows)
+
+
+class _TwoLayers(Network):
+    """A first layer that reads sparse features, then a stock PyG layer."""
+
+    def __init__(self, first: nn.Module, second: nn.Module, rate: float) -> None:
+        super().__init__()
+        self.first, self.second, self.rate = first, second, rate
+
+    def embed(self, inputs: Subgraph) -> Tensor:
+        return torch.relu(self.first(inputs.x, inputs.edge_index))
+
+    def forward(self, inputs: Subgraph, noise: Tensor | None = None) -> Tensor:
+        hidden = add_noise(self.embed(inputs), noise, inputs.nodes)
+        logits = self.second(dropout(hidden, self.rate, self.training), inputs.edge_index)
+        return add_noise(logits, noise, inputs.nodes)[inputs.rows]
+
+
+class _TwoHops(Model):
+    hidden: PositiveInt = 16
+    dropout: Share = 0.5
+
+    def inputs(
+        self, adjacency: sp.csr_array, x: sp.csr_array, rows: np.ndarray | None = None
+    ) -> Subgraph:
+        nodes = np.arange(x.shape[0])
+        if rows is not None:
+            nodes = rows
+            for _ in range(2):
+                nodes = np.union1d(nodes, reach(adjacency, nodes)[1])
+        return _subgraph(adjacency, operator(x[nodes]), nodes, rows)
+
+
+class ProjectFirst(nn.Module):
+    """A PyG layer whose linear maps are taken out and applied first, to sparse features.
+
+    This is exact for GAT and for mean-aggregating SAGE, since both are linear in their messages.
+    """
+
+    def __init__(self, layer: Any, maps: list[str], num_features: int, hidden: int) -> None:
+        super().__init__()
+        self.maps = nn.ModuleList(Layer(num_features, hidden, "glorot", bias=False) for _ in maps)
+        for name in maps:
+            setattr(layer, name, nn.Identity())
+        self.layer = layer
+        self.bias = nn.Parameter(torch.zeros(hidden))
+
+    def forward(self, x: Operator, edge_index: Tensor) -> Tensor:
+        projected = tuple(linear(Identity(), x) for linear in self.maps)
+        result: Tensor = self.layer(projected if len(projected) > 1 else projected[0], edge_index)
+        return result + self.bias
+
+
+class GAT(_TwoHops):
+    """Veličković et al. (ICLR 2018). `hidden` is the width of one head."""
+
+    hidden: PositiveInt = 8
+    heads: PositiveInt = 2
+
+    def build(self, num_features: int, num_classes: int) -> Network:
+        from torch_geometric.nn import GATConv
+
+        width = self.hidden * self.heads
+        attention = GATConv(width, self.hidden, self.heads, bias=False)
+        first = ProjectFirst(attention, ["lin"], num_features, width)
+        return _TwoLayers(first, GATConv(width, num_classes), self.dropout)
+
+
+class SAGE(_TwoHops):
+    """Hamilton, Ying and Leskovec (NeurIPS 2017), with the mean aggregator."""
+
+    def build(self, num_features: int, num_classes: int) -> Network:
+        from torch_geometric.nn import SAGEConv
+
+        mean = SAGEConv(self.hidden, self.hidden, bias=False)
+        first = ProjectFirst(mean, ["lin_l", "lin_r"], num_features, self.hidden)
+        return _TwoLayers(first, SAGEConv(self.hidden, num_classes), self.dropout)

@@ -1,0 +1,1 @@
+"""Tasks split the data, hide the answers and score."""

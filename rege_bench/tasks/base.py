@@ -1,0 +1,61 @@
+"""What a task is: it prepares a trial once, and the trial scores one seed a call."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rege_bench.data.base import Data, Dataset
+from rege_bench.fingerprints import digest
+from rege_bench.settings import Settings
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One seed's result. `metrics` are fractions; `details` are other JSON values to record."""
+
+    metrics: dict[str, float]
+    details: dict[str, Any] = field(default_factory=dict)
+    curves: dict[str, list[float]] = field(default_factory=dict)
+    radii: np.ndarray | None = None
+
+
+@dataclass
+class Facts:
+    """What all seeds of a job have in common."""
+
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    graph: dict[str, int] = field(default_factory=dict)
+    flips: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=lambda: {"load": 0.0, "attack": 0.0})
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[stage] = round(time.perf_counter() - start, 3)
+
+    def describe(self, data: Data) -> None:
+        self.fingerprints["graph"] = digest(data.graph, data.classes)
+        self.graph = {"nodes": data.graph.num_nodes, "edges": data.graph.num_edges}
+        self.notes += data.notes
+
+
+Trial = Callable[[int], Outcome]
+
+
+class Task(Settings):
+    dataset: Dataset
+
+    def prepare(self, facts: Facts) -> Trial:
+        raise NotImplementedError
+
+    def load(self, facts: Facts, *, split: bool) -> Data:
+        with facts.timing("load"):
+            data = self.dataset.load(split=split)
+        facts.describe(data)
+        return data

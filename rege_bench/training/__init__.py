@@ -1,0 +1,1 @@
+"""The training loop, the selection rule and adversarial steps."""

@@ -1,0 +1,1 @@
+"""Spectral views, data radii, model radii and conformal intervals."""

@@ -1,0 +1,140 @@
+"""Eigenpairs of the adjacency matrix, and its reconstructions of growing rank."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from pydantic import PositiveInt
+from scipy.sparse.linalg import eigsh
+from torch import Tensor
+
+from rege_bench.compute import require_memory, shared, tensor
+from rege_bench.graph import Graph
+from rege_bench.models.operators import Sparse
+from rege_bench.settings import Settings
+from rege_bench.storage import Arrays, stored
+
+SMALL_GRAPH = 1000  # REGE's constants are made for a few thousand nodes; below this they adapt.
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Eigenpairs by falling magnitude: `values` (k) and `vectors` (n × k). `total` is ‖A‖²."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+    total: float
+
+    def up_to(self, rank: int) -> np.ndarray:
+        """The eigenvalues of the rank-`rank` reconstruction, and 0 for the others.
+
+        Where the rank cuts through equal magnitudes, each gets its share. No basis of that
+        eigenspace is then preferred, so the result does not depend on the order of the nodes.
+        """
+        size = abs(self.values)
+        rank = min(rank, len(size))
+        tied = abs(size - size[rank - 1]) <= 1e-9 * size[0]
+        share = (np.arange(len(size)) < rank).astype(float)
+        share[tied] = share[tied].mean()
+        result: np.ndarray = share * self.values
+        return result
+
+    def energy(self, rank: int) -> float:
+        """Eq. 2.1: the share of Σλ² in the leading `rank` components."""
+        return float((self.values[:rank] ** 2).sum() / self.total) if self.total else 1.0
+
+
+def leading_eigenpairs(matrix: sp.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """At least `count` eigenpairs of a symmetric matrix, by falling magnitude."""
+    n = matrix.shape[0]
+    if count > n / 5 or n <= 200:
+        require_memory(32 * n**2, f"Decomposing {n:,} nodes", "Ask for fewer components.")
+        values, vectors = np.linalg.eigh(matrix.astype(float).toarray())
+    elif matrix.nnz == 0:
+        values, vectors = np.zeros(count), np.eye(n, count)
+    else:
+        start = np.random.default_rng(0).standard_normal(n)
+        values, vectors = eigsh(matrix.astype(float), count, v0=start, tol=1e-6)
+    order = np.argsort(-abs(values), kind="stable")
+    return values[order], vectors[:, order].astype(np.float32)
+
+
+@stored
+def _eigenpairs(structure: Graph, count: int) -> Arrays:
+    values, vectors = leading_eigenpairs(structure.adjacency, count)
+    return {"values": values, "vectors": vectors}
+
+
+@shared
+def spectrum(graph: Graph, count: int) -> Spectrum:
+    """The leading `count` eigenpairs of a graph or more, computed once and cached."""
+    total = float((graph.adjacency.data.astype(float) ** 2).sum())
+    return Spectrum(**_eigenpairs(graph.structure(), min(count, graph.num_nodes)), total=total)
+
+
+class Scale(Settings):
+    """How a graph of more than `exact_up_to` nodes is approximated, so that nothing is n × n.
+
+    It gets `components` eigenpairs. Its reconstructions are evaluated on its edges, its diagonal
+    and all pairs among the `anchors` nodes with most spectral mass, where the large entries lie.
+    """
+
+    exact_up_to: PositiveInt = 5000
+    components: PositiveInt = 300
+    anchors: PositiveInt = 4000
+
+
+class Reconstruction:
+    """Q diag(w) Qᵀ on the candidate pairs: a `block` among the anchors, and `outside` values."""
+
+    def __init__(self, graph: Graph, scale: Scale) -> None:
+        n = graph.num_nodes
+        self.exact = n <= scale.exact_up_to
+        self.max_rank = n if self.exact else min(n, scale.components)
+        self.spectrum = spectrum(graph, self.max_rank)
+        self.vectors = tensor(self.spectrum.vectors[:, : None if self.exact else self.max_rank])
+        self.anchors = np.arange(n)
+        if not self.exact:
+            mass = self.spectrum.vectors[:, : self.max_rank] ** 2 @ abs(
+                self.spectrum.values[: self.max_rank]
+            )
+            self.anchors = np.sort(np.argsort(-mass, kind="stable")[: scale.anchors])
+        self._anchor_vectors = self.vectors if self.exact else self.vectors[tensor(self.anchors)]
+        rows, columns = (graph.adjacency + sp.eye_array(n)).nonzero()
+        apart = ~(np.isin(rows, self.anchors) & np.isin(columns, self.anchors))
+        pattern = np.ones(apart.sum()), (rows[apart], columns[apart])
+        self.outside_pairs = Sparse(sp.csr_array(pattern, shape=(n, n)))
+        self.block = torch.zeros(len(self.anchors), len(self.anchors))
+        self.outside = torch.zeros_like(self.outside_pairs.values)
+        self.weights = np.zeros(self.vectors.shape[1])
+
+    def move_to(self, weights: np.ndarray) -> None:
+        """Change w. Only the components that differ are multiplied out."""
+        weights = weights[: len(self.weights)]
+        changed = np.flatnonzero(weights != self.weights)
+        if len(changed):
+            span = slice(changed[0], changed[-1] + 1)
+            step = tensor((weights - self.weights)[span])
+            thin = self._anchor_vectors[:, span]
+            self.block.addmm_(thin * step, thin.T)
+            if len(self.outside):
+                thin = self.vectors[:, span].contiguous()
+                self.outside += self.outside_pairs.sampled(thin * step, thin)
+        self.weights = weights
+
+    def at_ranks(self, ranks: Iterable[int]) -> Iterator[int]:
+        for rank in ranks:
+            self.move_to(self.spectrum.up_to(rank))
+            yield rank
+
+    def extremes(self) -> tuple[float, float]:
+        low, high = torch.aminmax(torch.cat([torch.stack([*self.block.aminmax()]), self.outside]))
+        return low.item(), high.item()
+
+    def row_totals(self, block: Tensor, outside: Tensor) -> Tensor:
+        """For values on the candidate pairs, each node's sum, in float64."""
+        totals = torch.zeros(len(self.vectors), dtype=torch.float64)
+        totals.index_add_(0, tensor(self.anchors), block.sum(1, dtype=torch.float64))
+        return totals.index_add_(0, self.outside_pairs.rows, outside.double())
