@@ -31,6 +31,8 @@ class _Run:
     report: Report = field(default_factory=Report)
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     seconds: dict[int, float] = field(default_factory=dict)
+    cpu_seconds: dict[int, float] = field(default_factory=dict)
+    cpu_to_prepare: float = 0.0
 
     def record(self, seeds: list[int], status: str = "ok") -> records.Record:
         outcomes = [self.outcomes[seed] for seed in seeds if status == "ok"]
@@ -46,6 +48,10 @@ class _Run:
             "details": [outcome.details for outcome in outcomes],
             **asdict(self.facts),
             "seconds": {**self.facts.seconds, "fit": fit},
+            "cpu_seconds": {
+                "prepare": round(self.cpu_to_prepare, 3),
+                "fit": round(sum(self.cpu_seconds.get(seed, 0) for seed in seeds), 3),
+            },
             "key": self.job.key,
             "code": self.job.code,
             "created": records.now(),
@@ -78,12 +84,13 @@ class _Run:
         self.report.errors.append(message)
 
     def fit(self, trial: Trial, seed: int) -> None:
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         outcome = trial(seed)
         if not all(map(math.isfinite, outcome.metrics.values())):
             raise FloatingPointError(f"A score is not a number: {outcome.metrics}")
         json.dumps(outcome.details, allow_nan=False)
         self.outcomes[seed], self.seconds[seed] = outcome, time.perf_counter() - start
+        self.cpu_seconds[seed] = time.process_time() - cpu_start
         self.report.records.append(self.save(self.record([seed])))
 
     def merge(self) -> records.Record:
@@ -104,7 +111,9 @@ def run_job(
     try:
         task, logger = build(job)
         with on_device(job.run.device) as run.device:
+            cpu_start = time.process_time()
             trial = task.prepare(run.facts)
+            run.cpu_to_prepare = time.process_time() - cpu_start
             for seed in progress(seeds, "seeds"):
                 try:
                     run.fit(trial, seed)

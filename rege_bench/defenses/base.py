@@ -87,10 +87,14 @@ def fit_of(network: Network, inputs: Any, curves: Curves) -> Fit:
     return Fit(array(network(inputs)), array(network.embed(inputs)), curves=curves, network=network)
 
 
-def fit_on_graph(model: Model, network: Network, graph: Graph, curves: Curves) -> Fit:
-    """As `fit_of`, for a network that predicts on the graph as it is given."""
-    victim = Victim(
+def victim_of(model: Model, network: Network, graph: Graph) -> Victim:
+    return Victim(
         lambda other: network(model.inputs(other.adjacency, other.x)),
         lambda edges: network(model.relaxed_inputs(edges, graph.x)),
     )
-    return replace(fit_of(network, model.inputs(graph.adjacency, graph.x), curves), victim=victim)
+
+
+def fit_on_graph(model: Model, network: Network, graph: Graph, curves: Curves) -> Fit:
+    """As `fit_of`, for a network that predicts on the graph as it is given."""
+    fit = fit_of(network, model.inputs(graph.adjacency, graph.x), curves)
+    return replace(fit, victim=victim_of(model, network, graph))

@@ -101,9 +101,9 @@ class Result:
         """With divisor N, as in the papers."""
         return statistics.pstdev(self.values(metric))
 
-    def seconds_a_seed(self) -> float:
+    def cpu_seconds_a_seed(self) -> float:
         return statistics.fmean(
-            record["seconds"]["fit"] / len(record["seeds"]) for record, _ in self.runs.values()
+            record["cpu_seconds"]["fit"] / len(record["seeds"]) for record, _ in self.runs.values()
         )
 
     def only(self, seeds: Iterable[int]) -> "Result":

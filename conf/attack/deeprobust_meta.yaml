@@ -1,0 +1,4 @@
+_target_: rege_bench.attacks.deeprobust.DeepRobustAttack
+method: Metattack
+rate: 0.1
+seed: 0

@@ -1,0 +1,9 @@
+_target_: rege_bench.attacks.prbcd.PRBCD
+rate: 0.1
+seed: 0
+source: compute
+threat: poisoning
+block_size: null
+steps: 125
+lr: 1000.0
+loss: prob_margin

@@ -1,0 +1,4 @@
+_target_: rege_bench.defenses.deeprobust.DeepRobustDefense
+method: RGCN
+hidden: 16
+epochs: 200

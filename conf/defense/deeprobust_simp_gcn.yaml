@@ -1,0 +1,4 @@
+_target_: rege_bench.defenses.deeprobust.DeepRobustDefense
+method: SimPGCN
+hidden: 16
+epochs: 200

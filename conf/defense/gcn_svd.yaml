@@ -1,0 +1,3 @@
+_target_: rege_bench.defenses.gcn_svd.GCNSVD
+selects: {model: gcn, training: standard}
+rank: {choose: [10, 15, 50]}

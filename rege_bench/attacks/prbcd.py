@@ -1,0 +1,95 @@
+"""PR-BCD: Geisler et al., "Robustness of Graph Neural Networks at Scale", NeurIPS 2021, through
+PyTorch Geometric's implementation.
+
+Projected gradient ascent on a block of candidate pairs that is drawn again and again, so that
+memory follows the block and not n². Its labels are the victim's own clean predictions.
+
+An evasion attack also tries the flips that transfer from a GCN, and keeps whichever changes more
+of the victim's predictions: a defense can mask its gradients, but not that.
+"""
+
+import warnings
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from rege_bench.attacks.evasion import Evasion
+from rege_bench.attacks.gradient import all_but
+from rege_bench.compute import array, shared, tensor
+from rege_bench.defenses.base import Victim, victim_of
+from rege_bench.graph import Graph, TrainingLabels
+from rege_bench.models.gcn import GCN
+from rege_bench.models.operators import EdgeList
+from rege_bench.training.loop import Training
+from rege_bench.training.supervised import guess_labels, train_blind
+
+
+class _AsPyg(nn.Module):
+    def __init__(self, victim: Victim) -> None:
+        super().__init__()
+        self.victim = victim
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
+        return self.victim.relaxed(EdgeList(edge_index[0], edge_index[1], edge_weight))
+
+
+class PRBCD(Evasion):
+    """A `block_size` of None takes 100,000 pairs, or 20 for each flip if that is more."""
+
+    block_size: PositiveInt | None = None
+    steps: PositiveInt = 125
+    lr: PositiveFloat = 1000.0
+    loss: Literal["masked", "margin", "prob_margin", "tanh_margin"] = "prob_margin"
+
+    def flips(self, graph: Graph, labels: TrainingLabels, budget: int) -> np.ndarray:
+        model = GCN()
+        surrogate = victim_of(model, train_blind(model, Training(), graph, labels), graph)
+        return self._ascend(surrogate, graph, labels, budget)
+
+    def flips_against(
+        self, victim: Victim, graph: Graph, labels: TrainingLabels, budget: int
+    ) -> np.ndarray:
+        confidence = victim.predict(graph).detach().softmax(1)
+        nodes = tensor(all_but(labels.train, graph.num_nodes))
+
+        def harm(pairs: np.ndarray) -> float:
+            """The accuracy lost, if the victim's clean confidence were the truth."""
+            predicted = victim.predict(graph.flip(pairs)).argmax(1, keepdim=True)
+            return -confidence.gather(1, predicted)[nodes].sum().item()
+
+        return max(
+            [self._ascend(victim, graph, labels, budget), _transferred(self, graph, labels)],
+            key=harm,
+        )
+
+    def _ascend(
+        self, victim: Victim, graph: Graph, labels: TrainingLabels, budget: int
+    ) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Experimental"
+            from torch_geometric.contrib.nn import PRBCDAttack
+
+        attack = PRBCDAttack(
+            _AsPyg(victim),
+            block_size=self.block_size or max(min(100_000, graph.num_nodes**2), 20 * budget),
+            epochs=self.steps,
+            epochs_resampling=int(0.8 * self.steps),
+            loss=self.loss,
+            lr=self.lr,
+            log=False,
+        )
+        _, flipped = attack.attack(
+            torch.zeros(graph.num_nodes, 1),
+            tensor(np.stack(graph.adjacency.nonzero())),
+            guess_labels(victim.predict(graph), labels),
+            budget,
+            tensor(all_but(labels.train, graph.num_nodes)),
+        )
+        return array(flipped).T
+
+
+@shared
+def _transferred(attack: PRBCD, graph: Graph, labels: TrainingLabels) -> np.ndarray:
+    return attack(graph, labels)

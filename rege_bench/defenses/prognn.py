@@ -1,0 +1,122 @@
+"""Pro-GNN: Jin, Ma, Liu, Tang, Wang and Tang, "Graph Structure Learning for Robust Graph Neural
+Networks", KDD 2020, as its code runs it.
+
+It learns a dense S ∈ [0, 1]^(n×n), starting at A, together with a GCN, under the objective
+
+    ‖S − A‖_F + γ CE(GCN(Ŝ)) + λ Ω(S) + α ‖S‖₁ + β ‖S‖_*.
+
+As in the code, the first term is not squared and S is not kept symmetric.
+
+`stride=1` is the published schedule. A stride of k is the fast one: it moves S once every k
+epochs, as far as k epochs would with the gradient held, and validates k times less often.
+"""
+
+from typing import ClassVar
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from rege_bench.attacks.gradient import FrozenGCN
+from rege_bench.compute import tensor
+from rege_bench.defenses.base import Defense, Fit, fit_of
+from rege_bench.graph import Graph, Labels
+from rege_bench.models.gcn import GCN, Field
+from rege_bench.models.operators import Sparse, operator
+from rege_bench.progress import progress
+from rege_bench.training.loop import Selection, Training
+from rege_bench.training.supervised import label_loss
+
+MOMENTUM = 0.9
+
+
+def shrink_singular_values(s: Tensor, amount: float) -> Tensor:
+    """σ ← max(σ − amount, 0), from the eigenpairs of SᵀS, which cost less than an SVD."""
+    squares, q = torch.linalg.eigh(s.T @ s)
+    keep = squares > amount**2
+    root = q[:, keep] * (1 - amount / squares[keep].sqrt()).sqrt()
+    return (s @ root) @ root.T
+
+
+def smoothness_gradient(s: Tensor, gram: Tensor) -> Tensor:
+    """∂Ω/∂S, for Ω = ½ Σ S'_ij ‖r_i x_i − r_j x_j‖², S' = (S + Sᵀ)/2 and gram = X Xᵀ."""
+    both = (s + s.T).mul_(0.5)
+    r = (both.sum(1) + 1e-3).rsqrt()
+    q = 1e-3 * r**4 * gram.diagonal() + r**3 * (both.mul_(gram) @ r)
+    return (gram * r).mul_(-r[:, None]).add_(q / 2).add_(q[:, None] / 2)
+
+
+def dense_normalized(s: Tensor) -> tuple[Tensor, Tensor]:
+    """Ŝ and d."""
+    degree = 1 + s.sum(1)
+    result = (s * degree.rsqrt()).mul_(degree.rsqrt()[:, None])
+    result.diagonal().add_(1 / degree)
+    return result, degree
+
+
+def classification_gradient(gcn: FrozenGCN, s: Tensor, nodes: Tensor, answers: Tensor) -> Tensor:
+    """∂CE/∂S_ij = G_ij / √(d_i d_j) − c_i."""
+    a, degree = dense_normalized(s)
+    left, right = gcn.factors(a, lambda logits: cross_entropy(logits[nodes], answers))
+    c = (left * (a @ right) + right * (a.T @ left)).sum(1) / (2 * degree)
+    scale = degree.rsqrt()[:, None]
+    return torch.addmm(-c[:, None], left * scale, (right * scale).T)
+
+
+class ProGNN(Defense):
+    bytes_per_pair: ClassVar[int] = 56
+
+    model: GCN = GCN()
+    training: Training = Training(epochs=1000, lr=5e-4)
+    stride: PositiveInt = 50
+    alpha: NonNegativeFloat = 5e-4
+    beta: NonNegativeFloat = 1.5
+    gamma: NonNegativeFloat = 1.0
+    smoothness: NonNegativeFloat = 1e-3  # λ
+    structure_lr: PositiveFloat = 0.01
+    weight_steps: PositiveInt = 2
+
+    def move(self, s: Tensor, velocity: Tensor, gradient: Tensor, epochs: int) -> Tensor:
+        """`epochs` momentum steps along one gradient, in closed form, then both proximal steps."""
+        kept, rate = MOMENTUM**epochs, self.structure_lr
+        series = (1 - kept) / (1 - MOMENTUM)
+        s = s.add(velocity, alpha=-rate * MOMENTUM * series)
+        s.add_(gradient, alpha=-rate * (epochs - MOMENTUM * series) / (1 - MOMENTUM))
+        velocity.mul_(kept).add_(gradient, alpha=series)
+        if self.beta:
+            s = shrink_singular_values(s, epochs * rate * self.beta)
+        return s.sub_(epochs * rate * self.alpha).clamp_(0, 1)
+
+    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
+        a, x = tensor(graph.unweighted().adjacency.toarray()), operator(graph.x)
+        gram = Sparse(graph.x) @ tensor(graph.x.T.toarray()) if self.smoothness else None
+        train, validation = tensor(labels.train), tensor(labels.validation)
+        network = self.model.build(graph.x.shape[1], labels.num_classes).train()
+        optimizer = self.training.optimizer(network)
+        selection = Selection(network, labels, self.training.select)
+        s, velocity, losses = a, torch.zeros_like(a), []
+        for start in progress(range(0, self.training.epochs, self.stride), "ProGNN"):
+            epochs = min(self.stride, self.training.epochs - start)
+            gradient = classification_gradient(
+                FrozenGCN(network, x), s, train, tensor(labels.train_labels)
+            )
+            difference = s - a
+            gradient.mul_(self.gamma).add_(
+                difference, alpha=1 / (difference.norm().item() or torch.inf)
+            )
+            if gram is not None:
+                gradient.add_(smoothness_gradient(s, gram), alpha=self.smoothness)
+            s = self.move(s, velocity, gradient, epochs)
+
+            propagation = dense_normalized(s)[0]
+            loss = label_loss(
+                network, Field(x, propagation, propagation[train]), labels.train_labels
+            )
+            for step in range(self.weight_steps + 1):
+                if step:
+                    losses.append([optimizer.step(loss()) for _ in range(epochs)][-1])
+                if selection.consider(Field(x, propagation, propagation[validation])):
+                    best = propagation
+        selection.restore()
+        return fit_of(network, Field(x, best, best), {"loss": losses, **selection.curves})

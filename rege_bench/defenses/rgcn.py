@@ -1,0 +1,119 @@
+"""RGCN: Zhu, Zhang, Cui and Zhu, "Robust Graph Convolutional Networks Against Adversarial
+Attacks", KDD 2019, with DeepRobust's settings, as REGE used it.
+
+Each node carries a mean and a variance, and neighbours with a high variance count for less.
+
+Departure: the selected epoch's weights are restored and predict with the mean. Both public codes
+sample at evaluation too, which makes their predictions random.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, elu
+
+from rege_bench.compute import shared, tensor
+from rege_bench.defenses.base import Defense, Fit, fit_of
+from rege_bench.graph import Graph, Labels
+from rege_bench.models.gcn import initial_weight
+from rege_bench.models.network import Network
+from rege_bench.models.operators import Operator, Sparse, dropout, normalized, reach
+from rege_bench.settings import Share
+from rege_bench.training.loop import Training
+from rege_bench.training.supervised import train_and_select
+
+
+@dataclass(frozen=True)
+class GaussianField:
+    """For each layer, Â for the means and Â₂ = D⁻¹ (A + I) D⁻¹ for the variances."""
+
+    x: Sparse
+    first: tuple[Sparse, Sparse]
+    second: tuple[Sparse, Sparse]
+
+
+@shared
+def gaussian_fields(graph: Graph, labels: Labels) -> list[GaussianField]:
+    """For the training nodes, the validation nodes and all nodes."""
+    a, x = normalized(graph.unweighted().adjacency), Sparse(graph.x)
+    fields = []
+    for rows in (labels.train, labels.validation, np.arange(graph.num_nodes)):
+        second, hidden_nodes = reach(a, rows)
+        first, second = ((Sparse(part), Sparse(part * part)) for part in (a[hidden_nodes], second))
+        fields.append(GaussianField(x, first, second))
+    return fields
+
+
+def propagate(
+    mean: Tensor, variance: Tensor, operators: tuple[Operator, Operator], gamma: float
+) -> tuple[Tensor, Tensor]:
+    attention = torch.exp(-gamma * variance)
+    return operators[0] @ (mean * attention), operators[1] @ (variance * attention * attention)
+
+
+def divergence(mean: Tensor, variance: Tensor) -> Tensor:
+    """KL from the standard normal: summed over the nodes, averaged over the units."""
+    return 0.5 * (mean * mean + variance - torch.log(variance + 1e-8) - 1).mean(1).sum()
+
+
+class GaussianNetwork(Network):
+    def __init__(self, settings: "RGCN", num_features: int, num_classes: int) -> None:
+        super().__init__()
+        self.settings, h = settings, settings.hidden
+        # Layer 1's W_μ and W_σ lie side by side, so that one sparse product serves both.
+        self.first = nn.Parameter(
+            torch.cat([initial_weight(num_features, h, "glorot") for _ in range(2)], dim=1)
+        )
+        self.mean = nn.Parameter(initial_weight(h, num_classes, "glorot"))
+        self.variance = nn.Parameter(initial_weight(h, num_classes, "glorot"))
+
+    def _dropped(self, values: Tensor) -> Tensor:
+        return dropout(values, self.settings.dropout, self.training)
+
+    def input_gaussians(self, inputs: GaussianField) -> tuple[Tensor, Tensor]:
+        mean, variance = (inputs.x.with_values(self._dropped(inputs.x.values)) @ self.first).chunk(
+            2, dim=1
+        )
+        return elu(mean.contiguous()), variance.relu()
+
+    def logits(self, inputs: GaussianField, mean: Tensor, variance: Tensor) -> Tensor:
+        mean, variance = propagate(mean, variance, inputs.first, self.settings.gamma)
+        mean = elu(self._dropped(mean) @ self.mean)
+        variance = (self._dropped(variance) @ self.variance).relu()
+        mean, variance = propagate(mean, variance, inputs.second, self.settings.gamma)
+        return mean + torch.randn_like(mean) * (variance + 1e-8).sqrt() if self.training else mean
+
+    def forward(self, inputs: GaussianField, noise: Tensor | None = None) -> Tensor:
+        return self.logits(inputs, *self.input_gaussians(inputs))
+
+    def embed(self, inputs: GaussianField) -> Tensor:
+        return propagate(*self.input_gaussians(inputs), inputs.first, self.settings.gamma)[0]
+
+    def loss(self, inputs: GaussianField, answers: Tensor) -> Tensor:
+        gaussians = self.input_gaussians(inputs)
+        return (
+            cross_entropy(self.logits(inputs, *gaussians), answers)
+            + self.settings.kl_weight * divergence(*gaussians)
+            + self.settings.l2_weight * self.first.square().sum()
+        )
+
+
+class RGCN(Defense):
+    training: Training = Training(weight_decay=0)
+    hidden: PositiveInt = 16
+    dropout: Share = 0.6
+    gamma: NonNegativeFloat = 1.0
+    kl_weight: NonNegativeFloat = 5e-4
+    l2_weight: NonNegativeFloat = 5e-4
+
+    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
+        train, validation, whole = gaussian_fields(graph, labels)
+        network = GaussianNetwork(self, graph.x.shape[1], labels.num_classes)
+        answers = tensor(labels.train_labels)
+        curves = train_and_select(
+            network, lambda: network.loss(train, answers), validation, labels, self.training
+        )
+        return fit_of(network, whole, curves)
