@@ -1,5 +1,5 @@
 """RGCN: Zhu, Zhang, Cui and Zhu, "Robust Graph Convolutional Networks Against Adversarial
-Attacks", KDD 2019, with DeepRobust's settings, as REGE used it.
+Attacks", KDD 2019, with the settings of DeepRobust's example.
 
 Each node carries a mean and a variance, and neighbours with a high variance count for less.
 
@@ -103,7 +103,7 @@ class GaussianNetwork(Network):
 
 class RGCN(Defense):
     training: Training = Training(weight_decay=0)
-    hidden: PositiveInt = 16
+    hidden: PositiveInt = 32
     dropout: Share = 0.6
     gamma: NonNegativeFloat = 1.0
     kl_weight: NonNegativeFloat = 5e-4

@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from rege_bench.compute import tensor
+from rege_bench.errors import require
 from rege_bench.graph import Labels
 from rege_bench.settings import Settings
 
 Curves = dict[str, list[float]]
-Rule = Literal["accuracy", "loss", "either", "last"]
+Rule = Literal["accuracy", "loss", "either", "last", "auc"]
 
 
 class Adam:
@@ -106,6 +107,7 @@ class Selection:
     """
 
     def __init__(self, network: nn.Module, labels: Labels, rule: Rule) -> None:
+        require(rule != "auc", "training.select=auc is for autoencoders. Use accuracy or loss.")
         self._network, self._checkpoint = network, Checkpoint(network)
         self._answers = tensor(labels.validation_labels)
         self._rule = rule if len(labels.validation) else "last"

@@ -1,0 +1,2 @@
+defaults: [gae, _self_]
+variational: true

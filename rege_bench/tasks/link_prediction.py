@@ -1,0 +1,19 @@
+"""Link prediction (Huang et al., section 5.1)."""
+
+from rege_bench.tasks.autoencoding import AutoencoderTask, link_scores
+from rege_bench.tasks.base import Facts, Outcome, Trial
+
+
+class LinkPrediction(AutoencoderTask):
+    def prepare(self, facts: Facts) -> Trial:
+        graph = self.prepared(self.load(facts, split=False).graph, facts)
+
+        def trial(seed: int) -> Outcome:
+            fit = self.encode(graph, seed)
+            test, validation = (
+                link_scores(fit.network, fit.z, part)
+                for part in (fit.split.test, fit.split.validation)
+            )
+            return Outcome({**test, "validation_auc": validation["auc"]}, curves=fit.curves)
+
+        return trial

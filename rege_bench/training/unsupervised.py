@@ -1,0 +1,61 @@
+"""Fitting an autoencoder, plainly or adversarially."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from rege_bench.errors import require
+from rege_bench.models.autoencoder import AutoencoderNetwork
+from rege_bench.progress import progress
+from rege_bench.training.adversarial import AdversarialTraining, Features
+from rege_bench.training.loop import Checkpoint, Curves, Training
+
+EPOCHS_A_CHECK = 10
+
+
+def plain_loss(network: AutoencoderNetwork, features: Features) -> Tensor:
+    z, prior = network.encode(network.a, features.x @ network.first.weight)
+    return network.reconstruction_loss(z) + prior
+
+
+def fit_autoencoder(
+    network: AutoencoderNetwork,
+    training: Training,
+    validation_auc: Callable[[Tensor], float] | None = None,
+) -> tuple[Tensor, Curves]:
+    """Train, and return Z at the last epoch or, with `select=auc`, at the best on validation."""
+    require(training.select in ("last", "auc"), "An autoencoder takes training.select=last or auc.")
+    features, optimizer, checkpoint = (
+        Features(network),
+        training.optimizer(network),
+        Checkpoint(network),
+    )
+    updates: list[Callable[[AutoencoderNetwork, Features], Tensor]] = [plain_loss]
+    if isinstance(training, AdversarialTraining):
+        updates = [training.edge_loss, training.feature_loss]
+
+    @torch.no_grad()
+    def embed() -> Tensor:
+        return network.eval().encode(network.graph.clean, features.x @ network.first.weight)[0]
+
+    curves: Curves = {"loss": [], "validation_auc": []}
+    for epoch in progress(range(1, training.epochs + 1), "epochs"):
+        network.train()
+        for update in updates:
+            network.start_update()
+            loss = optimizer.step(update(network, features))
+        curves["loss"].append(loss)
+        if (
+            validation_auc
+            and training.select == "auc"
+            and (epoch % EPOCHS_A_CHECK == 0 or epoch == training.epochs)
+        ):
+            curves["validation_auc"].append(validation_auc(embed()))
+            if curves["validation_auc"][-1] == max(curves["validation_auc"]):
+                checkpoint.save()
+    checkpoint.restore()
+    z = embed()
+    if not z.isfinite().all():
+        raise FloatingPointError("Training diverged: the embeddings are NaN or infinite.")
+    return z, curves
