@@ -50,14 +50,14 @@ def seeded(*seed: int) -> Iterator[None]:
         yield
 
 
-def shared(prepare: Callable[P, T]) -> Callable[P, T]:
+def shared(prepare: Callable[P, T], keep: int = 4) -> Callable[P, T]:
     """Keep a function's latest results in memory, for the seeds and jobs that follow.
 
     Graphs, labels and settings are compared by content. The function runs under a seed of its
     own, so that no fit depends on whether it was the first to ask.
     """
 
-    @lru_cache(maxsize=4)
+    @lru_cache(maxsize=keep)
     def remembered(_: object, /, *args: Any, **kwargs: Any) -> T:
         with seeded(0):
             return prepare(*args, **kwargs)

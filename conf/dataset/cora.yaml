@@ -1,5 +1,5 @@
 _target_: rege_bench.data.published.Citation
 graph: cora
-source: {by: task.name, node_classification: nettack, embed: nettack, default: planetoid}
+source: {by: task.name, node_classification: nettack, embed: nettack, radii: nettack, default: planetoid}
 lcc: {by: task.name, node_classification: true, default: false}
 split_seed: null

@@ -43,7 +43,7 @@ def explained(error: ValidationError, group: str) -> RegeError:
     path = [part for part in map(str, problem["loc"]) if part.isidentifier() and part.islower()]
     key = ".".join([group, *path] if group and not set(path[:1]) & set(GROUPS) else path)
     message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
-    if problem["type"] == "missing":
+    if problem["type"] == "missing" or problem["input"] is None:
         return RegeError(f"{key} is needed. Add {key}=... to the command.")
     if problem["type"] == "extra_forbidden":
         return RegeError(f"There is no setting {key}.")
@@ -103,6 +103,10 @@ class Resolution:
         except ValidationError as error:
             raise explained(error, "") from None
         run = run.model_copy(update={"results_dir": run.results_dir.expanduser().absolute()})
+        require(
+            run.runs == 1 or "outputs" not in nodes["task"],
+            "This task writes one seed's output. Leave `runs` out, and pick a `seed`.",
+        )
         config = {group: _recorded(group, nodes[group]) for group in GROUPS if group in nodes}
         changed = {**self._picked}
         for key, default in self._defaults.items():

@@ -55,7 +55,8 @@ def describe_job(job: Job, report: Report | None) -> list[str]:
         )
     if report and (output := job.nodes["task"].get("output")):
         lines.append(f"  output: {short(Path(output))}")
-    shown = [name for name in record["metrics"] if not name.startswith(("validation_", "leaky_"))]
+    hidden = ("leaky_",) if result.option("task") == "embed" else ("leaky_", "validation_")
+    shown = [name for name in record["metrics"] if not name.startswith(hidden)]
     lines += [f"  {score_line(result, metric)}" for metric in shown]
     if report is None:
         return [

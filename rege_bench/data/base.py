@@ -30,7 +30,7 @@ class Data:
 
     graph: Graph
     classes: np.ndarray
-    class_names: tuple[str, ...]
+    class_names: tuple[Any, ...]
     node_ids: np.ndarray
     notes: tuple[str, ...] = ()
     split: Split | None = None
@@ -50,7 +50,7 @@ class Data:
         classes = np.full(graph.num_nodes, UNLABELLED)
         classes[known] = numbers
         ids = np.arange(graph.num_nodes).astype(str)
-        return Data(graph, classes, tuple(f"{name:g}" for name in names), ids, tuple(notes))
+        return Data(graph, classes, tuple(names.tolist()), ids, tuple(notes))
 
     def labels(self) -> Labels:
         require(self.split is not None, "This task needs class labels, and the graph has none.")

@@ -5,12 +5,14 @@ A network is trained on spectral views of growing rank (Algorithm 2), with noise
 each node's radius (Eq. 2.9), and predicts on the graph as it is given.
 
 The defaults follow the authors' code, which the published tables fit; `recipe=text` in the
-configuration follows the paper. Departure: their code picks the view by test accuracy, and this
-one by validation accuracy.
+configuration follows the paper.
+
+Departures. Their code picks the view by test accuracy, and this one by validation accuracy. A
+small graph has too few views to train at their learning rate, so it goes on with A itself.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -29,9 +31,10 @@ from rege_bench.training.loop import Training
 from rege_bench.training.supervised import train_on_views
 from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.model_radii import ModelRadii
-from rege_bench.uncertainty.spectrum import Scale
+from rege_bench.uncertainty.spectrum import Scale, require_size
 from rege_bench.uncertainty.views import Views
 
+FEWEST_STAGES = 100
 KEPT_ENTRIES = 20_000_000  # Views are kept for later seeds up to this many entries: about 0.7 GB.
 
 
@@ -66,7 +69,7 @@ class Curriculum:
             yield inputs
 
 
-_curriculum = shared(Curriculum)
+_curriculum = shared(Curriculum, keep=1)
 
 
 class REGE(Defense):
@@ -86,20 +89,18 @@ class REGE(Defense):
     radius_is: Literal["deviation", "variance"] = "deviation"
     shuffle_radii: bool = False
 
+    def check(self, graph: Graph) -> None:
+        require_size(graph)
+
     def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
         radii = self.radii.radii(graph, labels, self.scale)
         network = self.model.build(graph.x.shape[1], labels.num_classes)
         train, validation = labelled_inputs(self.model, graph, labels)
         whole = self.model.inputs(graph.adjacency, graph.x)
-        views = (
-            itertools.repeat(train, max(graph.num_nodes // 5, self.patience))
-            if self.views is None
-            else _curriculum(self.model, self.views, self.scale, graph, labels)
-        )
         stages: list[np.ndarray] = []
         curves = train_on_views(
             network,
-            views,
+            self._stages(graph, labels, train),
             validation,
             labels,
             self.training,
@@ -109,6 +110,14 @@ class REGE(Defense):
         )
         fit = fit_on_graph(self.model, network, graph, curves)
         return replace(fit, radii=radii, stage_predictions=stages, details={"views": len(stages)})
+
+    def _stages(self, graph: Graph, labels: Labels, given: Any) -> Iterable[Any]:
+        count = graph.num_nodes // (self.views or Views()).step
+        if self.views is None:
+            return itertools.repeat(given, max(count, FEWEST_STAGES))
+        views = _curriculum(self.model, self.views, self.scale, graph, labels)
+        spare = 0 if self.views.max_rank else FEWEST_STAGES - count
+        return itertools.chain(views, itertools.repeat(given, spare))
 
     def _deviation(self, radii: np.ndarray) -> Tensor | None:
         if self.noise == 0:

@@ -11,11 +11,13 @@ from scipy.sparse.linalg import eigsh
 from torch import Tensor
 
 from rege_bench.compute import require_memory, shared, tensor
+from rege_bench.errors import require
 from rege_bench.graph import Graph
 from rege_bench.models.operators import Sparse
 from rege_bench.settings import Settings
 from rege_bench.storage import Arrays, stored
 
+MAX_NODES, MAX_EDGES = 500_000, 10_000_000
 SMALL_GRAPH = 1000  # REGE's constants are made for a few thousand nodes; below this they adapt.
 
 
@@ -55,6 +57,7 @@ def leading_eigenpairs(matrix: sp.csr_array, count: int) -> tuple[np.ndarray, np
     elif matrix.nnz == 0:
         values, vectors = np.zeros(count), np.eye(n, count)
     else:
+        require_memory(40 * n * count, f"{count} eigenpairs of {n:,} nodes", "Ask for fewer.")
         start = np.random.default_rng(0).standard_normal(n)
         values, vectors = eigsh(matrix.astype(float), count, v0=start, tol=1e-6)
     order = np.argsort(-abs(values), kind="stable")
@@ -74,6 +77,14 @@ def spectrum(graph: Graph, count: int) -> Spectrum:
     return Spectrum(**_eigenpairs(graph.structure(), min(count, graph.num_nodes)), total=total)
 
 
+def require_size(graph: Graph) -> None:
+    require(
+        graph.num_nodes <= MAX_NODES and graph.num_edges <= MAX_EDGES,
+        f"Spectral views take at most {MAX_NODES:,} nodes and {MAX_EDGES:,} edges, and this graph "
+        f"has {graph.num_nodes:,} and {graph.num_edges:,}. defense=gcn has no such limit.",
+    )
+
+
 class Scale(Settings):
     """How a graph of more than `exact_up_to` nodes is approximated, so that nothing is n × n.
 
@@ -91,6 +102,7 @@ class Reconstruction:
 
     def __init__(self, graph: Graph, scale: Scale) -> None:
         n = graph.num_nodes
+        require_size(graph)
         self.exact = n <= scale.exact_up_to
         self.max_rank = n if self.exact else min(n, scale.components)
         self.spectrum = spectrum(graph, self.max_rank)

@@ -1,0 +1,31 @@
+# The whole reproduction, the most important and the cheapest cells first.
+include:
+  - headline
+  - rege_table4
+  - rege_table10
+  - rege_table2
+  - rege_table1
+  - rege_table3
+  - rege_table5
+  - benchmark
+  - gae_table2
+  - gae_table3
+  - gae_table4
+  - controls
+  - rege_table7
+  - rege_table6
+  - rege_table9
+  - rege_table8
+  - rege_figure2
+  - rege_figure3
+  - rege_figure5
+  - splits
+  - robustness
+  - gae_plus
+  - gae_table6
+  - gae_table5
+  - radius_rules
+  - gae_figure3
+  - gae_figure1
+  - gae_figure2
+  - schedules

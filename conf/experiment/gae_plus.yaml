@@ -1,0 +1,3 @@
+# Our stronger autoencoder.
+grids:
+  - task=link_prediction dataset=cora,citeseer,pubmed model=gae_plus training=standard,adv_l2

@@ -1,0 +1,1 @@
+_target_: rege_bench.tasks.radii.Radii

@@ -1,0 +1,87 @@
+"""The Python API. It needs no Hydra, and shares its code with `task=embed`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from rege_bench.attacks.base import Attack
+from rege_bench.attacks.meta import Meta
+from rege_bench.compute import on_device
+from rege_bench.data.convert import as_data, node_keys
+from rege_bench.defenses.base import Defense
+from rege_bench.defenses.rege import REGE
+from rege_bench.embedding import Embedding
+from rege_bench.errors import require
+from rege_bench.models.pyg import PygModel
+from rege_bench.tasks.embed import embed_data, with_working_split
+from rege_bench.tasks.poisoning import poison
+from rege_bench.uncertainty.data_radii import DataRadii
+from rege_bench.uncertainty.model_radii import ModelRadii, ModelUncertainty
+
+
+def embed(
+    graph: Any,
+    features: Any = None,
+    labels: Any = None,
+    *,
+    method: Defense | None = None,
+    network: Callable[[int, int], nn.Module] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Embedding:
+    """Fit REGE, or another `method`, and return embeddings, radii and predictions.
+
+    graph     a PyG `Data` (with its x, y and masks), a networkx graph, or an adjacency matrix
+    features  an n × f matrix, rows by node (a mapping or DataFrame), or a networkx attribute's name
+    labels    n classes with None or −1 for none, classes by node, or a networkx attribute's name
+    network   `network(num_features, num_classes)` returns a PyG module to use in place of the GCN
+    """
+    method = method or REGE()
+    if network is not None:
+        require(
+            not isinstance(network, nn.Module),
+            "`network` must build a module: pass its class, or a function of (num_features, num_classes).",
+        )
+        method = type(method)(**{**dict(method), "model": PygModel(network=network)})
+    with on_device(device):
+        return embed_data(as_data(graph, features, labels), method, seed)[0]
+
+
+def data_radii(
+    graph: Any, settings: DataRadii | None = None, *, device: str = "auto"
+) -> np.ndarray:
+    """Each node's data-dependent radius, which needs neither features nor labels."""
+    with on_device(device):
+        return (settings or DataRadii()).of(as_data(graph).graph).radii.copy()
+
+
+def model_radii(
+    graph: Any,
+    features: Any = None,
+    labels: Any = None,
+    *,
+    settings: ModelRadii | None = None,
+    device: str = "auto",
+) -> ModelUncertainty:
+    """The model-dependent `radii`, with their conformal intervals `lower` and `upper`."""
+    data = with_working_split(as_data(graph, features, labels))
+    with on_device(device):
+        return (settings or ModelRadii()).of(data.graph, data.labels())
+
+
+def attack(
+    graph: Any,
+    features: Any = None,
+    labels: Any = None,
+    *,
+    method: Attack | None = None,
+    device: str = "auto",
+) -> list[tuple[Any, Any]]:
+    """The pairs of nodes that Meta-Self at 10 %, or another `method`, would flip."""
+    data = with_working_split(as_data(graph, features, labels))
+    nodes = node_keys(data)
+    with on_device(device):
+        pairs = poison(method or Meta(), data.graph, data.labels().for_attacker())
+    return [(nodes[i], nodes[j]) for i, j in pairs]
