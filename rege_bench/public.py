@@ -9,6 +9,7 @@ from rege_bench.attacks.prbcd import PRBCD
 from rege_bench.defenses.base import Defense, Fit
 from rege_bench.defenses.gcn import Undefended
 from rege_bench.defenses.rege import REGE
+from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.embedding import Embedding, load
 from rege_bench.errors import RegeError
@@ -35,6 +36,7 @@ __all__ = [
     "ModelRadii",
     "PRBCD",
     "REGE",
+    "REGEPlus",
     "RegeError",
     "Scale",
     "Training",

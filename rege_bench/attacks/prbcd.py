@@ -23,6 +23,7 @@ from rege_bench.defenses.base import Victim, victim_of
 from rege_bench.graph import Graph, TrainingLabels
 from rege_bench.models.gcn import GCN
 from rege_bench.models.operators import EdgeList
+from rege_bench.settings import Settings
 from rege_bench.training.loop import Training
 from rege_bench.training.supervised import guess_labels, train_blind
 
@@ -36,7 +37,7 @@ class _AsPyg(nn.Module):
         return self.victim.relaxed(EdgeList(edge_index[0], edge_index[1], edge_weight))
 
 
-class PRBCD(Evasion):
+class BlockAscent(Settings):
     """A `block_size` of None takes 100,000 pairs, or 20 for each flip if that is more."""
 
     block_size: PositiveInt | None = None
@@ -44,28 +45,7 @@ class PRBCD(Evasion):
     lr: PositiveFloat = 1000.0
     loss: Literal["masked", "margin", "prob_margin", "tanh_margin"] = "prob_margin"
 
-    def flips(self, graph: Graph, labels: TrainingLabels, budget: int) -> np.ndarray:
-        model = GCN()
-        surrogate = victim_of(model, train_blind(model, Training(), graph, labels), graph)
-        return self._ascend(surrogate, graph, labels, budget)
-
-    def flips_against(
-        self, victim: Victim, graph: Graph, labels: TrainingLabels, budget: int
-    ) -> np.ndarray:
-        confidence = victim.predict(graph).detach().softmax(1)
-        nodes = tensor(all_but(labels.train, graph.num_nodes))
-
-        def harm(pairs: np.ndarray) -> float:
-            """The accuracy lost, if the victim's clean confidence were the truth."""
-            predicted = victim.predict(graph.flip(pairs)).argmax(1, keepdim=True)
-            return -confidence.gather(1, predicted)[nodes].sum().item()
-
-        return max(
-            [self._ascend(victim, graph, labels, budget), _transferred(self, graph, labels)],
-            key=harm,
-        )
-
-    def _ascend(
+    def ascend(
         self, victim: Victim, graph: Graph, labels: TrainingLabels, budget: int
     ) -> np.ndarray:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Experimental"
@@ -88,6 +68,29 @@ class PRBCD(Evasion):
             tensor(all_but(labels.train, graph.num_nodes)),
         )
         return array(flipped).T
+
+
+class PRBCD(BlockAscent, Evasion):
+    def flips(self, graph: Graph, labels: TrainingLabels, budget: int) -> np.ndarray:
+        model = GCN()
+        surrogate = victim_of(model, train_blind(model, Training(), graph, labels), graph)
+        return self.ascend(surrogate, graph, labels, budget)
+
+    def flips_against(
+        self, victim: Victim, graph: Graph, labels: TrainingLabels, budget: int
+    ) -> np.ndarray:
+        confidence = victim.predict(graph).detach().softmax(1)
+        nodes = tensor(all_but(labels.train, graph.num_nodes))
+
+        def harm(pairs: np.ndarray) -> float:
+            """The accuracy lost, if the victim's clean confidence were the truth."""
+            predicted = victim.predict(graph.flip(pairs)).argmax(1, keepdim=True)
+            return -confidence.gather(1, predicted)[nodes].sum().item()
+
+        return max(
+            [self.ascend(victim, graph, labels, budget), _transferred(self, graph, labels)],
+            key=harm,
+        )
 
 
 @shared

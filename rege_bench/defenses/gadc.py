@@ -15,7 +15,7 @@ from torch import Tensor
 
 from rege_bench.compute import require_memory, shared, tensor
 from rege_bench.defenses.base import Defense, Fit, fit_of
-from rege_bench.defenses.gnnguard import feature_cosines
+from rege_bench.defenses.cosines import FeatureCosines
 from rege_bench.graph import Graph, Labels, symmetric, unit_rows
 from rege_bench.models.gcn import Layer
 from rege_bench.models.network import Network
@@ -28,7 +28,7 @@ from rege_bench.training.supervised import label_loss, train_and_select
 @shared
 def diffused(graph: Graph, weight: float, hops: int) -> Tensor:
     n = graph.num_nodes
-    cosines = symmetric(graph.edges, n, feature_cosines(graph.x, *graph.edges.T))
+    cosines = symmetric(graph.edges, n, FeatureCosines(graph.x)(*graph.edges.T))
     transition = Sparse(sp.csr_array(cosines + sp.eye_array(n, dtype=np.float32)))
     term = total = tensor(unit_rows(graph.x, 1).toarray()) / (1 + weight)
     for _ in range(hops):

@@ -10,8 +10,6 @@ Without features every cosine is 0, so every edge is pruned and the method score
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-import scipy.sparse as sp
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
@@ -19,22 +17,14 @@ from torch.nn.functional import normalize
 
 from rege_bench.compute import array, tensor
 from rege_bench.defenses.base import Defense, Fit, Victim, fit_of
+from rege_bench.defenses.cosines import FeatureCosines
 from rege_bench.defenses.gcn import Undefended
-from rege_bench.graph import Graph, Labels, unit_rows
+from rege_bench.graph import Graph, Labels
 from rege_bench.models.gcn import GCN, GCNNetwork
 from rege_bench.models.operators import EdgeList, Operator, dropout, operator
 from rege_bench.settings import Share
 from rege_bench.training.loop import Training
 from rege_bench.training.supervised import label_loss, train_and_select
-
-
-def feature_cosines(x: sp.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    unit = unit_rows(x, 2)
-    chunk = max(1, int(2e7 * x.shape[0] / max(x.nnz, 1)))
-    spans = [slice(start, start + chunk) for start in range(0, len(rows), chunk)]
-    return np.concatenate(
-        [np.zeros(0), *((unit[rows[s]] * unit[columns[s]]).sum(axis=1) for s in spans)]
-    )
 
 
 def guard(edges: EdgeList, cosines: Tensor, threshold: float, n: int) -> tuple[EdgeList, EdgeList]:
@@ -87,10 +77,10 @@ class GNNGuard(Defense):
         model = GCN(hidden=self.hidden, dropout=self.dropout, init="glorot")
         if graph.features is None and not self.guard_without_features:
             return Undefended(model=model, training=self.training).fit(graph, labels, seed)
-        x = operator(graph.x)
+        x, cosines_of = operator(graph.x), FeatureCosines(graph.x)
 
         def field(edges: EdgeList) -> GuardedField:
-            cosines = tensor(feature_cosines(graph.x, array(edges.rows), array(edges.columns)))
+            cosines = tensor(cosines_of(array(edges.rows), array(edges.columns)))
             first, survivors = guard(edges, cosines, self.threshold, graph.num_nodes)
             return GuardedField(x, first, survivors, slice(None))
 

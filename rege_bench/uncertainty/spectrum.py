@@ -150,3 +150,13 @@ class Reconstruction:
         totals = torch.zeros(len(self.vectors), dtype=torch.float64)
         totals.index_add_(0, tensor(self.anchors), block.sum(1, dtype=torch.float64))
         return totals.index_add_(0, self.outside_pairs.rows, outside.double())
+
+
+def community_coordinates(graph: Graph, count: int) -> np.ndarray:
+    """Unit rows of the leading eigenvectors of the degree-regularised adjacency matrix."""
+    degree = graph.adjacency.sum(axis=1)
+    scale = sp.diags_array((degree + degree.mean() + 1e-9) ** -0.5)
+    # The shift makes the most positive eigenvalues, which are the communities', the largest.
+    shifted = sp.csr_array(scale @ graph.adjacency @ scale + sp.eye_array(graph.num_nodes))
+    vectors = leading_eigenpairs(shifted, count)[1][:, :count]
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
