@@ -4,7 +4,7 @@ norm: l2
 radius_rule: {by: task.name, link_prediction: paper, default: code}
 feature_epsilon:
   by: task.name
-  link_prediction: {by: dataset.name, pubmed: 1.0, default: 0.3}
+  link_prediction: {by: dataset.name, pubmed: {by: model.name, gae_plus: 0.3, default: 1.0}, default: 0.3}
   clustering: {by: dataset.name, pubmed: 1.0, default: 0.5}
   anomaly_detection: {by: dataset.name, blogcatalog: 1.0e-3, flickr: 0.3, default: 1.0e-2}
 edge_epsilon:

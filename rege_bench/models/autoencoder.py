@@ -20,8 +20,11 @@ from rege_bench.settings import Settings
 MAX_LOG_SIGMA = 10
 
 
-def mean_or_zero(values: Tensor) -> Tensor:
-    return values.sum() / max(len(values), 1)
+def sampled_loss(positive: Tensor, negative: Tensor) -> Tensor:
+    """The mean cross-entropy of the edges' logits, plus that of the non-edges'."""
+    return softplus(-positive).sum() / max(len(positive), 1) + softplus(negative).sum() / max(
+        len(negative), 1
+    )
 
 
 def prior_divergence(mu: Tensor, log_sigma: Tensor) -> Tensor:
@@ -81,7 +84,7 @@ class GAENetwork(AutoencoderNetwork):
             return binary_cross_entropy_with_logits(left @ right.T, self.adjacency)
         positive = pair_products(self.graph.positives, left, right)
         negative = pair_products(self.graph.negatives(self.num_negatives), left, right)
-        return mean_or_zero(softplus(-positive)) + mean_or_zero(softplus(negative))
+        return sampled_loss(positive, negative)
 
 
 class Autoencoder(Settings):
