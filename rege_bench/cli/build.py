@@ -12,7 +12,7 @@ from rege_bench.cli.resolve import assign, explained, leaves
 from rege_bench.errors import RegeError, require
 from rege_bench.job import Job
 
-METADATA = ("name", "selects", "tasks", "files", "outputs", "switches", "variant")
+METADATA = ("name", "selects", "tasks", "files", "outputs", "switches")
 
 
 def build(job: Job) -> tuple[Any, Any]:
@@ -27,17 +27,20 @@ def _option(group: str, nodes: dict[str, Any], also: list[str] | None = None) ->
         return Tuned(candidates=[(chosen, _option(group, variant)) for chosen, variant in variants])
     node = nodes[group]
     require("_target_" in node, f"{group}/{node['name']}.yaml needs a _target_.")
-    skipped = (*METADATA, *node.get("switches", []))
-    arguments = {key: value for key, value in node.items() if key not in skipped}
-    for inner in [*node.get("selects", {}), *(also or [])]:
-        arguments[inner] = _option(inner, nodes)
-    return _instantiate(arguments, group)
+    selected = {inner: _option(inner, nodes) for inner in [*node.get("selects", {}), *(also or [])]}
+    return instantiate({**node, **selected}, group)
 
 
-def _instantiate(node: Any, key: str) -> Any:
+def instantiate(node: Any, key: str) -> Any:
+    """Hydra's `instantiate` without our metadata, and with errors that name the setting."""
     if not isinstance(node, dict) or "_target_" not in node:
         return node
-    arguments = {name: _instantiate(value, f"{key}.{name}") for name, value in node.items()}
+    skipped = (*METADATA, *node.get("switches", []))
+    arguments = {
+        name: instantiate(value, f"{key}.{name}")
+        for name, value in node.items()
+        if name not in skipped
+    }
     target = arguments.pop("_target_")
     try:
         factory = get_object(target)

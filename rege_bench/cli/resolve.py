@@ -6,7 +6,6 @@ An option's YAML holds its constructor's arguments, and may hold these keys besi
   files     its keys that name input files, which records identify by content
   outputs   its keys that say where to write, which records leave out
   switches  its keys that only choose among other defaults
-  variant   a few words that tables show beside its name
 Any value can be `{by: some.key, value: ..., default: ...}`, to depend on another setting.
 """
 
@@ -45,6 +44,11 @@ def explained(error: ValidationError, group: str) -> RegeError:
     message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if problem["type"] == "missing" or problem["input"] is None:
         return RegeError(f"{key} is needed. Add {key}=... to the command.")
+    if key in GROUPS and key != group:
+        needed = problem.get("ctx", {}).get("class_name", "other")
+        return RegeError(
+            f"This {group} works only with a {needed} as its {key}. Leave {key}=... out."
+        )
     if problem["type"] == "extra_forbidden":
         return RegeError(f"There is no setting {key}.")
     return RegeError(f"{key}={problem['input']} {message}." if path else message)

@@ -84,7 +84,7 @@ class TextTable:
             for line in sample
         )
         for separator in (" ",) if 2 * spaced > len(sample) else SEPARATORS:
-            widths = [len(next(_split([line], separator, strict=False))) for line in sample]
+            widths = [_width(line, separator) for line in sample]
             split = [width for width in widths if width > 1]
             if split and 2 * len(split) >= len(widths):
                 return separator, Counter(reversed(split)).most_common(1)[0][0]
@@ -100,7 +100,7 @@ class TextTable:
             "" if line[:1] in "#%s \t" and _COMMENT.match(line) else line
             for line in itertools.islice(self._lines, after, None)
         )
-        reader, start = _split(lines, self.separator, strict=True), after + 1
+        reader, start = _split(lines, self.separator), after + 1
         try:
             for raw in reader:
                 line, start = start, after + reader.line_num + 1
@@ -165,11 +165,18 @@ class TextTable:
             yield line, cells
 
 
-def _split(lines: Iterable[str], separator: str, *, strict: bool) -> "csv._reader":  # type: ignore[name-defined]
+def _width(line: str, separator: str) -> int:
+    try:
+        return len(next(_split([line], separator)))
+    except csv.Error:  # The quotes only make sense with another separator.
+        return 1
+
+
+def _split(lines: Iterable[str], separator: str) -> "csv._reader":  # type: ignore[name-defined]
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     ended = (line.rstrip(" ") + "\n" for line in lines)
-    return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
 
 
 class Numbers:

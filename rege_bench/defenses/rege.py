@@ -8,7 +8,8 @@ The defaults follow the authors' code, which the published tables fit; `recipe=t
 configuration follows the paper.
 
 Departures. Their code picks the view by test accuracy, and this one by validation accuracy. A
-small graph has too few views to train at their learning rate, so it goes on with A itself.
+small graph has too few views to train at their learning rate, and the views of an approximated
+one never reach A, so both go on with A itself.
 """
 
 import itertools
@@ -116,8 +117,8 @@ class REGE(Defense):
         if self.views is None:
             return itertools.repeat(given, max(count, FEWEST_STAGES))
         views = _curriculum(self.model, self.views, self.scale, graph, labels)
-        spare = 0 if self.views.max_rank else FEWEST_STAGES - count
-        return itertools.chain(views, itertools.repeat(given, spare))
+        spare = FEWEST_STAGES - count * (graph.num_nodes <= self.scale.exact_up_to)
+        return itertools.chain(views, itertools.repeat(given, 0 if self.views.max_rank else spare))
 
     def _deviation(self, radii: np.ndarray) -> Tensor | None:
         if self.noise == 0:

@@ -16,6 +16,10 @@ from rege_bench.places import REFERENCE
 from rege_bench.storage import atomically
 
 FORMAT = 1
+FIELDS = {
+    "status", "config", "changed", "seeds", "metrics", "details", "fingerprints", "graph", "flips",
+    "notes", "seconds", "cpu_seconds", "key", "code", "created",
+}  # fmt: skip
 Record = dict[str, Any]
 log = logging.getLogger(__name__)
 
@@ -38,8 +42,7 @@ def _parsed(text: str | bytes, origin: Path) -> Record | None:
         record: Record = json.loads(text)
         newer = record["format"] > FORMAT
         whole = newer or (
-            {"status", "key", "code", "created", "config", "changed", "fingerprints"}
-            <= record.keys()
+            FIELDS <= record.keys()
             and all(len(values) == len(record["seeds"]) for values in record["metrics"].values())
         )
     except (ValueError, KeyError, TypeError, AttributeError):

@@ -1,0 +1,214 @@
+"""Statistics over many cells: paired tests, ranks, and the papers' claims.
+
+Rates are nested, since a lower rate's flips are mostly a prefix of a higher one's. So the unit of
+a test is a dataset and an attack, with its rates averaged.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from rege_bench.reporting.catalogue import Catalogue
+from rege_bench.reporting.names import ATTACKS, BASELINES, GRAPHS, METHODS, RATES, label
+from rege_bench.reporting.paper_tables import comparison
+from rege_bench.reporting.published import Cell
+from rege_bench.reporting.table import Table
+
+Rows = list[tuple[str, list]]
+
+
+def confidence_interval(values: np.ndarray) -> tuple[float, float]:
+    """The 95 % t interval of the mean."""
+    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    return float(values.mean() - half), float(values.mean() + half)
+
+
+def holm(p_values: list[float]) -> np.ndarray:
+    """p-values corrected for their number, by Holm's step-down rule."""
+    order = np.argsort(p_values)
+    steps = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return np.asarray(steps.clip(max=1)[np.argsort(order)])
+
+
+def accuracies(catalogue: Catalogue, metric: str = "accuracy") -> pd.DataFrame:
+    """One row for each column of REGE's tables, and one column a method. NaN is not run."""
+    index = pd.MultiIndex.from_product(
+        [GRAPHS, ATTACKS, RATES], names=["dataset", "attack", "rate"]
+    )
+
+    def mean(method: str, dataset: str, attack: str, rate: float) -> float:
+        result = catalogue.result(Cell("node_classification", dataset, attack, rate, method))
+        return result.mean(metric) if result and result.values(metric) else np.nan
+
+    methods = (*METHODS, "rege_nct_d", "rege_nct_m")
+    return pd.DataFrame(
+        {method: [mean(method, *column) for column in index] for method in methods}, index
+    )
+
+
+def units(differences: pd.Series) -> np.ndarray:
+    """Differences in points, one for each dataset and attack."""
+    return np.asarray(100 * differences.dropna().groupby(["dataset", "attack"]).mean())
+
+
+def _interval(values: np.ndarray) -> str:
+    return "{:+.1f} to {:+.1f}".format(*confidence_interval(values)) if len(values) > 1 else ""
+
+
+def significance(catalogue: Catalogue) -> Table:
+    table = accuracies(catalogue)
+    pairs = [
+        (ours, other)
+        for ours in ("rege_d", "rege_plus")
+        for other in (*BASELINES, "rege_d")
+        if other != ours
+    ]
+    tested = {
+        pair: d
+        for pair in pairs
+        if len(d := units(table[pair[0]] - table[pair[1]])) > 1 and d.any()
+    }
+    corrected = holm([stats.wilcoxon(d).pvalue for d in tested.values()])
+    rows: Rows = [
+        (
+            f"{label(a)} against {label(b)}",
+            [str(len(d)), f"{d.mean():+.1f}", _interval(d), f"{p:.3f}"],
+        )
+        for ((a, b), d), p in zip(tested.items(), corrected, strict=True)
+    ]
+    caption = "Paired differences in points. A unit is a dataset and an attack. Wilcoxon's signed-rank test, with Holm's correction."
+    return Table(
+        "significance",
+        caption,
+        ["Units", "Mean", "95% interval", "Corrected p"],
+        rows,
+        corner="Comparison",
+    )
+
+
+def claims(catalogue: Catalogue) -> Table:
+    table = accuracies(catalogue)
+    baselines = table[list(BASELINES)]
+    best = baselines.max(axis=1, skipna=False)
+    differences = {
+        "The better REGE over each column's best baseline": table[["rege_d", "rege_m"]].max(
+            axis=1, skipna=False
+        )
+        - best,
+        "REGE+ over each column's best baseline": table["rege_plus"] - best,
+        "Curriculum: REGE (D) over REGE-NCT (D)": table["rege_d"] - table["rege_nct_d"],
+        "Curriculum: REGE (M) over REGE-NCT (M)": table["rege_m"] - table["rege_nct_m"],
+        "Radii: REGE (M) over REGE (D)": table["rege_m"] - table["rege_d"],
+        "Selecting REGE (D)'s view on test labels would add": accuracies(
+            catalogue, "leaky_best_view_accuracy"
+        )["rege_d"]
+        - table["rege_d"],
+    }
+    measured = {name: units(difference) for name, difference in differences.items()}
+    frame = comparison(catalogue).query("paper == 'gae_at' and metric in ('auc', 'accuracy')")
+    for task, part in frame.groupby("task", sort=False):
+        means = part.set_index(["dataset", "method"])["measured_mean"].astype(float)
+        gains = [
+            100 * (mean - means[dataset, method.split("/")[0] + "/standard"])
+            for (dataset, method), mean in means.items()
+            if "adv" in method
+        ]
+        measured[f"Adversarial training: {str(task).replace('_', ' ')}"] = np.array(
+            [gain for gain in gains if np.isfinite(gain)]
+        )
+    rows: Rows = [
+        (name, [str(len(d)), f"{d.mean():+.1f}" if len(d) else "not run", _interval(d)])
+        for name, d in measured.items()
+    ]
+    caption = "The papers' claims, in points. A unit is a dataset and an attack or, for the autoencoders, a dataset, a model and a norm."
+    return Table("claims", caption, ["Units", "Mean", "95% interval"], rows, corner="Difference")
+
+
+def agreement(catalogue: Catalogue) -> Table:
+    frame = comparison(catalogue).drop_duplicates([*Cell._fields, "metric"])
+    rows: Rows = []
+    for method, part in frame.groupby("method", sort=False):
+        run = part.dropna(subset="measured_mean")
+        published, measured = 100 * run["mean"].mean(), 100 * run["measured_mean"].mean()
+        figures = (
+            [f"{published:.1f}", f"{measured:.1f}", f"{measured - published:+.1f}"]
+            if len(run)
+            else ["not run"] * 3
+        )
+        rows.append((label(str(method)), [f"{len(run)} of {len(part)}", *figures]))
+    caption = "Each method's mean in percent, over those of its published cells that were measured."
+    return Table(
+        "agreement", caption, ["Cells measured", "Published", "Measured", "Difference"], rows
+    )
+
+
+def ranking(catalogue: Catalogue) -> pd.DataFrame:
+    """Mean accuracy, rank and CPU-seconds a seed, over the columns that every method has."""
+    table = accuracies(catalogue)[list(METHODS)].dropna(axis=1, how="all").dropna()
+
+    def cost(method: str) -> float:
+        results = (
+            catalogue.result(Cell("node_classification", *column, method)) for column in table.index
+        )
+        return float(
+            np.mean([result.cpu_seconds_a_seed() for result in results if result] or [np.nan])
+        )
+
+    ranks = table.rank(axis=1, ascending=False).mean()
+    frame = pd.DataFrame(
+        {
+            "columns": len(table),
+            "accuracy": table.mean(),
+            "rank": ranks,
+            "seconds": {method: cost(method) for method in table},
+        }
+    )
+    return frame.dropna().sort_values("rank")
+
+
+def ranks(catalogue: Catalogue) -> Table:
+    rows: Rows = [
+        (
+            label(str(method)),
+            [
+                f"{row['columns']:.0f}",
+                f"{row['rank']:.1f}",
+                f"{100 * row['accuracy']:.1f}",
+                f"{row['seconds']:.1f}",
+            ],
+        )
+        for method, row in ranking(catalogue).iterrows()
+    ]
+    caption = "Over the columns of REGE's tables in which every method was measured. The time includes a seed's share of the shared work."
+    return Table(
+        "ranks", caption, ["Columns", "Mean rank", "Mean accuracy", "CPU-seconds a seed"], rows
+    )
+
+
+def cost(catalogue: Catalogue) -> Table:
+    totals: dict[str, list[float]] = {}
+    for result in catalogue.results():
+        records = {id(record): record for record, _ in result.runs.values()}.values()
+        seconds = len(result.runs) * result.cpu_seconds_a_seed() + max(
+            record["cpu_seconds"]["prepare"] for record in records
+        )
+        for name in (str(result.option("task")).replace("_", " "), "all"):
+            totals[name] = list(np.add(totals.get(name, 0), [1, len(result.runs), seconds / 3600]))
+    rows: Rows = [
+        (name, [f"{cells:.0f}", f"{fits:.0f}", f"{hours:.2f}"])
+        for name, (cells, fits, hours) in sorted(totals.items(), reverse=True)
+    ]
+    return Table(
+        "cost",
+        "What the records took to compute, attacks included.",
+        ["Cells", "Seeds", "Core-hours"],
+        rows,
+        corner="Task",
+    )
+
+
+def analysis_tables(catalogue: Catalogue) -> list[Table]:
+    tables = [table(catalogue) for table in (claims, significance, ranks, agreement, cost)]
+    for table in tables:
+        table.pooled_own = any(result.runs for result in catalogue.own)
+    return tables

@@ -1,0 +1,52 @@
+"""How tables and figures name things."""
+
+from typing import Any
+
+NAMES = {
+    "cora": "Cora", "citeseer": "Citeseer", "cora_ml": "CoraML", "polblogs": "PolBlogs",
+    "pubmed": "PubMed", "blogcatalog": "BlogCatalog", "flickr": "Flickr", "acm": "ACM",
+    "none": "Clean", "minmax": "MinMax", "meta": "Meta", "grad": "GraD", "prbcd": "PR-BCD",
+    "random": "Random", "dice": "DICE", "prognn_meta": "Pro-GNN's Meta",
+    "gcn": "GCN", "mlp": "MLP", "adv_train": "Adv-Train", "rgcn": "RGCN", "gcn_svd": "GCN-SVD",
+    "gnnguard": "GNNGuard", "prognn": "ProGNN", "gadc": "GADC", "graph_reshape": "GraphReshape",
+    "ricci_gnn": "Ricci-GNN", "rege_d": "REGE (D)", "rege_m": "REGE (M)",
+    "rege_nct_d": "REGE-NCT (D)", "rege_nct_m": "REGE-NCT (M)", "rege_plus": "REGE+ (ours)",
+    "accuracy": "Accuracy", "auc": "AUC", "ap": "AP", "nmi": "NMI", "f1": "F1",
+    "precision": "Precision", "ari": "ARI", "probe_accuracy": "Linear probe",
+}  # fmt: skip
+MODELS = {"gae": "GAE", "vgae": "VGAE", "gae_plus": "GAE+ (ours)"}
+TRAININGS = {"standard": "", "adv_l2": "AT-L2-", "adv_linf": "AT-Linf-"}
+SCHEDULED = ("adv_train", "prognn")
+GRAPHS = ("cora", "citeseer", "cora_ml", "polblogs")
+ATTACKS = ("minmax", "meta", "grad")
+RATES = (0.01, 0.03, 0.07, 0.1)
+BASELINES = (
+    "gcn",
+    "adv_train",
+    "rgcn",
+    "gcn_svd",
+    "gnnguard",
+    "prognn",
+    "gadc",
+    "graph_reshape",
+    "ricci_gnn",
+)
+METHODS = (*BASELINES, "rege_d", "rege_m", "rege_plus")
+
+
+def label(name: str, changes: dict[str, Any] | None = None) -> str:
+    """A dataset, attack, metric or method, with its schedule and any changed settings."""
+    model, _, training = name.partition("/")
+    text = NAMES.get(name, name)
+    if model in MODELS and training in TRAININGS:
+        text = TRAININGS[training] + MODELS[model]
+    changes = dict(changes or {})
+    if name in SCHEDULED:
+        text += f" ({changes.pop('defense.schedule', 'fast')})"
+    return ", ".join(
+        [text, *(f"{key.removeprefix('defense.')}={value}" for key, value in changes.items())]
+    )
+
+
+def attack_label(attack: str, rate: float | None) -> str:
+    return label(attack) if rate is None else f"{label(attack)} ({100 * rate:g}%)"

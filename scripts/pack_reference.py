@@ -1,0 +1,67 @@
+"""Add a results folder's finished records, and their cached flips, to results/reference/.
+
+Usage: python scripts/pack_reference.py RESULTS_DIR
+Run it from the code, and with the REGE_BENCH_CACHE, that made the records.
+"""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from rege_bench.attacks.base import GreedyAttack
+from rege_bench.cli.build import instantiate
+from rege_bench.fingerprints import digest
+from rege_bench.places import REFERENCE
+from rege_bench.reporting.records import Result, pool, read_reference, read_runs
+from rege_bench.storage import cache_folder
+from rege_bench.tasks.poisoning import reference_file
+
+
+def pack_records(results: list[Result]) -> None:
+    files = defaultdict(list)
+    for result in results:
+        for record in {id(record): record for record, _ in result.runs.values()}.values():
+            name = f"{result.option('task')}-{result.option('dataset')}.jsonl"
+            files[name].append(json.dumps(record, separators=(",", ":")))
+    REFERENCE.mkdir(parents=True, exist_ok=True)
+    for name, lines in files.items():
+        (REFERENCE / name).write_text("\n".join(sorted(lines)) + "\n", encoding="utf-8")
+
+
+def pack_flips(results: list[Result]) -> None:
+    """Flips are found in the cache by the fingerprint in their record, so they are the very same."""
+    cached = [np.load(path)["pairs"] for path in (cache_folder() / "flips").glob("*.npz")]
+    attacked = {result.record["fingerprints"].get("flips"): result for result in results}
+    for fingerprint, result in attacked.items():
+        if fingerprint is None or "source" not in result.config["attack"]:
+            continue
+        count = result.record["flips"]["added"] + result.record["flips"]["removed"]
+        attack, dataset = (
+            instantiate(result.config[group], group) for group in ("attack", "dataset")
+        )
+        data = dataset.load()
+        path = reference_file(attack, data.graph, data.labels().for_attacker())
+        if (
+            path.exists()
+            and isinstance(attack, GreedyAttack)
+            and len(path.read_text().splitlines()) > count
+        ):
+            continue
+        for pairs in cached:
+            if digest(np.unique(pairs[:count], axis=0)) == fingerprint:
+                path.parent.mkdir(exist_ok=True)
+                np.savetxt(path, pairs[:count], fmt="%d")
+                break
+        if not path.exists():
+            print(f"The cache has no flips for {path.name}.")
+
+
+if __name__ == "__main__":
+    own = [result for result in pool(read_runs(Path(sys.argv[1]))).values() if result.runs]
+    kept = {**pool(read_reference()), **{result.record["key"]: result for result in own}}
+    pack_records(list(kept.values()))
+    pack_flips(own)
+    print(f"The reference holds {len(kept)} configurations.")

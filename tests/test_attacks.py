@@ -1,0 +1,203 @@
+import numpy as np
+import plain
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.functional import cross_entropy
+
+from rege_bench.attacks import gradient as gradient_module
+from rege_bench.attacks.base import budget_of
+from rege_bench.attacks.grad import GraD
+from rege_bench.attacks.gradient import FrozenGCN
+from rege_bench.attacks.meta import Meta, Surrogate
+from rege_bench.attacks.minmax import MinMax
+from rege_bench.attacks.pgd import Relaxation, projection_shift
+from rege_bench.attacks.prbcd import PRBCD
+from rege_bench.attacks.random import RandomFlips, pairs_by_number
+from rege_bench.attacks.self_training import AgainstSelfTraining
+from rege_bench.compute import seeded
+from rege_bench.data.embedded import Synthetic
+from rege_bench.defenses.gcn import Undefended
+from rege_bench.defenses.gcn_svd import GCNSVD
+from rege_bench.defenses.gnnguard import GNNGuard
+from rege_bench.defenses.rege import REGE
+from rege_bench.defenses.rege_plus import REGEPlus
+from rege_bench.graph import TrainingLabels
+from rege_bench.models.gcn import GCN
+from rege_bench.models.operators import EdgeList, Sparse
+from rege_bench.tasks.poisoning import poison
+
+
+@pytest.fixture(autouse=True)
+def several_tiles(monkeypatch, request):
+    if "float64" in request.fixturenames:
+        monkeypatch.setattr(gradient_module, "TILE", 25)
+
+
+@pytest.mark.parametrize("attack", [Meta(), GraD()])
+def test_the_meta_gradient_equals_dense_autograd(attack, small, float64):
+    graph, labels = small.graph, small.labels()
+    with seeded(0):
+        weights, guesses = attack.draw(graph, labels), torch.randint(3, (60,))
+    surrogate = Surrogate(attack, graph.adjacency.astype(float), Sparse(graph.x), labels, weights)
+    ours = plain.assembled(surrogate.meta_gradient(lambda z: attack.objective(z, guesses)), 60)
+    expected = plain.pair_gradient(
+        lambda a: attack.objective(
+            plain.trained_logits(a, plain.dense(graph.x), labels, weights, attack), guesses
+        ),
+        plain.dense(graph.adjacency),
+    )
+    assert expected.abs().max() > 1e-4
+    torch.testing.assert_close(ours, expected, atol=1e-9, rtol=1e-6)
+
+
+def test_grads_objective_has_the_debiased_gradient():
+    logits = torch.zeros(1, 2, requires_grad=True)
+    GraD().objective(logits, torch.tensor([0])).backward()
+    assert logits.grad.tolist() == [[-0.25, 0.25]]
+
+
+def test_no_leaf_of_a_star_is_cut_off():
+    star = plain.graph_of([(0, k) for k in range(1, 11)], 11)
+    labels = TrainingLabels(2, np.array([1, 2]), np.array([0, 1]), np.array([3]))
+    (pair,) = Meta()(star, labels)
+    assert 0 not in pair
+
+
+def test_sparing_keeps_flips_off_the_training_nodes(small):
+    labels = small.labels().for_attacker()
+    assert np.isin(Meta(steps=10)(small.graph, labels), labels.train).any()
+    assert not np.isin(
+        Meta(steps=10, spare_training_nodes=True)(small.graph, labels), labels.train
+    ).any()
+
+
+def test_a_cached_attack_resumes_and_serves_lower_rates(small, cache, monkeypatch):
+    graph, labels, draws, draw = small.graph, small.labels().for_attacker(), [], Meta.draw
+    whole = Meta(steps=10)(graph, labels)
+
+    def counted(*arguments):
+        draws.append(1)
+        if len(draws) == 6:
+            raise KeyboardInterrupt
+        return draw(*arguments)
+
+    monkeypatch.setattr(Meta, "draw", counted)
+    with pytest.raises(KeyboardInterrupt):
+        poison(Meta(steps=10), graph, labels)
+    assert np.array_equal(poison(Meta(steps=10), graph, labels), whole)
+    assert np.array_equal(
+        poison(Meta(steps=10, rate=0.05), graph, labels), whole[: budget_of(0.05, graph)]
+    )
+    assert len(draws) == len(whole) + 1
+
+
+def test_the_budget_is_the_floor_in_decimal_arithmetic():
+    path = plain.graph_of([(k, k + 1) for k in range(100)], 101)
+    assert [budget_of(rate, path) for rate in (0.29, 0.07, 0.005)] == [29, 7, 0]
+
+
+def test_hand_worked_projections():
+    assert projection_shift(np.array([0.9, 0.8, 0.3]), 1) == pytest.approx(0.35)
+    assert projection_shift(np.array([2, 0.5, -1]), 2) == 0
+
+
+@given(st.lists(st.floats(-3, 30), min_size=1, max_size=40), st.floats(0.1, 10))
+def test_the_projection_equals_bisection(values, budget):
+    values = np.array(values)
+    ours = (values - projection_shift(values, budget)).clip(0, 1)
+    np.testing.assert_allclose(ours, plain.projection(values, budget), atol=1e-7)
+
+
+def test_sparse_pgd_steps_equal_dense_ones(small, float64):
+    graph, answers = small.graph, torch.tensor(small.classes)
+    with seeded(0):
+        network = GCN().build(30, 3).eval()
+    a, x, upper = plain.dense(graph.adjacency), plain.dense(graph.x), np.triu_indices(60, k=1)
+    ours, s = Relaxation(graph, 12), torch.zeros(60, 60)
+    for t in range(1, 6):
+        ours.ascend(
+            FrozenGCN(network, x).gradient(ours.adjacency(), lambda z: cross_entropy(z, answers)),
+            200 / t**0.5,
+        )
+        g = plain.pair_gradient(
+            lambda a: cross_entropy(plain.gcn(network, plain.normalized(a), x), answers),
+            a + (1 - 2 * a) * (s + s.T),
+        )
+        s[upper] = torch.tensor(
+            plain.projection((s + 200 / t**0.5 * (1 - 2 * a) * g)[upper].numpy(), 12)
+        )
+        torch.testing.assert_close(
+            plain.dense(ours.adjacency()), a + (1 - 2 * a) * (s + s.T), atol=1e-4, rtol=0
+        )
+
+
+def test_pairs_are_numbered_without_gaps():
+    assert pairs_by_number(np.arange(6)).tolist() == [
+        [0, 1],
+        [0, 2],
+        [1, 2],
+        [0, 3],
+        [1, 3],
+        [2, 3],
+    ]
+    assert pairs_by_number(np.array([2_000_000 * 1_999_999 // 2 - 1])).tolist() == [
+        [1_999_998, 1_999_999]
+    ]
+
+
+@pytest.fixture(scope="module")
+def medium():
+    return Synthetic(nodes=300).load()
+
+
+def accuracy(data, logits):
+    return (np.asarray(logits.argmax(1)) == data.classes)[data.split.test].mean()
+
+
+@pytest.mark.parametrize(
+    "attack",
+    [Meta(), GraD(), MinMax(), MinMax(retrain_steps=1), PRBCD(steps=40, block_size=10_000)],
+)
+def test_an_attack_hurts_more_than_random_flips(attack, medium):
+    labels = medium.labels()
+    scores = [
+        accuracy(
+            medium,
+            Undefended()(
+                medium.graph.flip(method(medium.graph, labels.for_attacker())), labels
+            ).logits,
+        )
+        for method in (attack, RandomFlips())
+    ]
+    assert scores[0] < scores[1] - 0.02
+
+
+def test_the_adaptive_attack_hurts_rege_plus_more_than_a_transferred_one(medium):
+    labels, settings = medium.labels(), {"steps": 40, "block_size": 10_000, "rate": 0.2}
+    scores = [
+        accuracy(
+            medium,
+            REGEPlus()(
+                medium.graph.flip(attack(medium.graph, labels.for_attacker())), labels
+            ).logits,
+        )
+        for attack in (AgainstSelfTraining(**settings), PRBCD(**settings))
+    ]
+    assert scores[0] < scores[1]
+
+
+@pytest.mark.parametrize(
+    "defense", [Undefended(), GCNSVD(), GNNGuard(), REGE(patience=3), REGEPlus()]
+)
+def test_evasion_meets_the_defenses_own_forward_pass(defense, medium):
+    graph, labels = medium.graph, medium.labels()
+    fit = defense(graph, labels)
+    for logits in (fit.victim.predict(graph), fit.victim.relaxed(EdgeList.of(graph.adjacency))):
+        np.testing.assert_allclose(logits.detach(), fit.logits, atol=2e-3)
+    pairs = PRBCD(steps=30, block_size=5000).evade(fit.victim, graph, labels.for_attacker(), 0)
+    assert (
+        accuracy(medium, fit.victim.predict(graph.flip(pairs)))
+        < accuracy(medium, fit.logits) - 0.01
+    )

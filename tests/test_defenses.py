@@ -1,0 +1,319 @@
+import math
+
+import networkx as nx
+import numpy as np
+import ot
+import plain
+import pytest
+import torch
+from hypothesis import given
+from scipy.sparse.csgraph import dijkstra
+from torch.nn.functional import cross_entropy
+
+from rege_bench.attacks.gradient import FrozenGCN
+from rege_bench.attacks.meta import Meta
+from rege_bench.compute import seeded, tensor
+from rege_bench.data.embedded import Karate, Synthetic
+from rege_bench.defenses import prognn, rege, rgcn
+from rege_bench.defenses.adv_train import AdvTrain
+from rege_bench.defenses.cosines import FeatureCosines
+from rege_bench.defenses.gadc import diffused
+from rege_bench.defenses.gcn import Undefended
+from rege_bench.defenses.gcn_svd import GCNSVD, LowRank
+from rege_bench.defenses.gnnguard import GNNGuard, guard
+from rege_bench.defenses.graph_reshape import GraphReshape
+from rege_bench.defenses.rege_plus import REGEPlus
+from rege_bench.defenses.ricci_gnn import distances_under, ricci_flow
+from rege_bench.defenses.transport import Transport
+from rege_bench.defenses.tuned import Tuned
+from rege_bench.errors import RegeError
+from rege_bench.graph import Graph, symmetric
+from rege_bench.models.gcn import GCN
+from rege_bench.models.network import add_noise
+from rege_bench.models.operators import EdgeList, Identity
+from rege_bench.models.pyg import GAT, SAGE
+from rege_bench.training.loop import Training
+from rege_bench.uncertainty.spectrum import Scale, spectrum
+from rege_bench.uncertainty.views import Views
+
+
+@given(plain.graphs)
+def test_the_receptive_field_gives_the_dense_gcns_values_and_gradients(graph):
+    model, rows = GCN(), np.array([7, 2, 11])
+    network = model.build(5, 3).eval()
+    ours = network(model.inputs(graph.adjacency, graph.x, rows))
+    expected = plain.gcn(
+        network, plain.normalized(plain.dense(graph.adjacency)), plain.dense(graph.x)
+    )[rows]
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(
+        *(
+            torch.autograd.grad(z.square().sum(), list(network.parameters()))
+            for z in (ours, expected)
+        )
+    )
+
+
+@pytest.mark.parametrize("model", [GAT(), SAGE()])
+def test_projecting_first_equals_the_stock_pyg_layer(model, small):
+    from torch_geometric.nn import GATConv, SAGEConv
+
+    graph, network, rows = small.graph, model.build(30, 3).eval(), np.array([9, 4])
+    maps = [layer.weight.data.T for layer in network.first.maps]
+    if isinstance(model, GAT):
+        stock = GATConv(30, 8, 2)
+        stock.lin.weight.data, stock.att_src, stock.att_dst = (
+            maps[0],
+            network.first.layer.att_src,
+            network.first.layer.att_dst,
+        )
+    else:
+        stock = SAGEConv(30, 16, bias=False)
+        stock.lin_l.weight.data, stock.lin_r.weight.data = maps
+    edges = tensor(np.stack(graph.adjacency.nonzero()))
+    expected = network.second(stock(plain.dense(graph.x), edges).relu(), edges)
+    torch.testing.assert_close(
+        network(model.inputs(graph.adjacency, graph.x, rows)), expected[rows]
+    )
+
+
+def test_the_optimiser_is_pytorchs_adam():
+    ours, theirs = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2)
+    theirs.load_state_dict(ours.state_dict())
+    x, adam = torch.randn(8, 3), torch.optim.Adam(theirs.parameters(), lr=0.01, weight_decay=0.1)
+    Training(epochs=20, weight_decay=0.1).run(ours, lambda: ours(x).square().mean())
+    for _ in range(20):
+        adam.zero_grad()
+        theirs(x).square().mean().backward()
+        adam.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_noise_has_each_nodes_own_deviation():
+    with seeded(0):
+        noisy = add_noise(
+            torch.zeros(2, 20_000), torch.tensor([[0.0], [5.0], [2.0]]), torch.tensor([2, 0])
+        )
+    assert noisy.std(1).tolist() == pytest.approx([2, 0], abs=0.05)
+
+
+def test_rege_returns_its_best_view_and_stops_after_its_patience(small):
+    labels = small.labels()
+    fit = rege.REGE(patience=3, training=Training(epochs=20, lr=0.1, select="loss"))(
+        small.graph, labels
+    )
+    losses = fit.curves["validation_loss"]
+    assert len(losses) == np.argmin(losses) + 1 + 3
+    assert cross_entropy(
+        tensor(fit.logits[labels.validation]), tensor(labels.validation_labels)
+    ).item() == pytest.approx(min(losses), rel=1e-3)
+
+
+def test_views_past_the_memory_limit_are_rebuilt_for_each_seed(small, monkeypatch):
+    def views(curriculum):
+        return [field.first.values.tolist() for field in curriculum]
+
+    arguments = GCN(), Views(), Scale(), small.graph, small.labels()
+    expected = views(rege.Curriculum(*arguments))
+    monkeypatch.setattr(rege, "KEPT_ENTRIES", 1500)
+    limited = rege.Curriculum(*arguments)
+    next(iter(limited))
+    assert len(expected) == 12 and views(limited) == views(limited) == expected
+
+
+def test_on_the_synthetic_graph_the_attack_hurts_and_the_defenses_help():
+    data = Synthetic().load()
+    labels = data.labels()
+    attacked = data.graph.flip(Meta()(data.graph, labels.for_attacker()))
+    clean, hurt, *defended = (
+        (defense(graph, labels).logits.argmax(1) == data.classes)[data.split.test].mean()
+        for defense, graph in [
+            (Undefended(), data.graph),
+            (Undefended(), attacked),
+            (rege.REGE(), attacked),
+            (REGEPlus(), attacked),
+        ]
+    )
+    assert hurt < clean - 0.05
+    assert min(defended) > hurt + 0.03
+
+
+def test_validation_picks_the_candidate(small):
+    candidates = [
+        ({"lr": lr}, Undefended(training=Training(lr=lr, epochs=30))) for lr in (1e-9, 0.05, 1e-8)
+    ]
+    assert Tuned(candidates=candidates)(small.graph, small.labels()).details["chosen"] == {
+        "lr": 0.05
+    }
+
+
+def test_work_that_cannot_fit_is_refused_with_the_estimate():
+    with pytest.raises(RegeError, match="ProGNN on 1,000,000 nodes needs about 56,000 GB"):
+        prognn.ProGNN().check(plain.graph_of([(0, 1)], 1_000_000))
+    with pytest.raises(RegeError, match="at most 500,000 nodes"):
+        rege.REGE().check(plain.graph_of([(0, 1)], 500_001))
+
+
+def test_rgcn_by_hand():
+    mean, variance = rgcn.propagate(
+        torch.tensor(2.0), torch.tensor(math.log(2)), (Identity(), Identity()), 1
+    )
+    assert (mean.item(), variance.item()) == pytest.approx((1, math.log(2) / 4))
+    assert rgcn.divergence(torch.zeros(3, 2), torch.ones(3, 2)).item() == pytest.approx(0, abs=1e-6)
+
+
+def test_gcn_svd_by_hand():
+    def factors(graph, rank):
+        pairs = spectrum(graph, rank)
+        return tensor(pairs.vectors * pairs.up_to(rank)), tensor(pairs.vectors)
+
+    clique = LowRank.normalized(*factors(Graph(np.ones((4, 4)) - np.eye(4)), 1))
+    torch.testing.assert_close(clique @ torch.eye(4), (0.75 + torch.eye(4)) / 4)
+    star = plain.graph_of([(0, 1), (0, 2), (0, 3)], 4)
+    u, v = factors(star, 2)
+    torch.testing.assert_close(u @ v.T, plain.dense(star.adjacency))
+
+
+def test_gcn_svd_at_full_rank_is_the_gcn(small):
+    settings = {"model": GCN(dropout=0), "training": Training(epochs=20, select="last")}
+    fits = [
+        defense(small.graph, small.labels())
+        for defense in (GCNSVD(rank=60, **settings), Undefended(**settings))
+    ]
+    np.testing.assert_allclose(fits[0].logits, fits[1].logits, atol=1e-3)
+
+
+def test_gnnguard_by_hand():
+    path = plain.graph_of([(0, 1), (1, 2)], 3, np.array([[1, 0], [1, 0], [0, 1]]))
+    cosines = tensor(FeatureCosines(path.x)(*path.adjacency.nonzero()))
+    operator = guard(EdgeList.of(path.adjacency), cosines, 0.1, 3)[0] @ torch.eye(3)
+    np.testing.assert_allclose(
+        operator, [[0.3775, 0.6225, 0], [0.6225, 0.3775, 0], [0, 0, 1]], atol=1e-4
+    )
+
+
+def test_without_features_the_faithful_guard_loses_the_graph(small):
+    other = small.graph.structure().flip(small.graph.edges[:20])
+    for guarded in (True, False):
+        fits = [
+            GNNGuard(guard_without_features=guarded)(graph, small.labels())
+            for graph in (small.graph.structure(), other)
+        ]
+        assert np.array_equal(fits[0].logits, fits[1].logits) == guarded
+
+
+def test_gadc_by_hand():
+    torch.testing.assert_close(
+        diffused(plain.graph_of([(0, 1), (1, 2)], 3), 1.0, 6), torch.eye(3) * 127 / 128
+    )
+    twins = plain.graph_of([(0, 1)], 2, np.array([[1, 3], [1, 3]]))
+    torch.testing.assert_close(diffused(twins, 1.0, 6), 3.5 * torch.tensor([[0.25, 0.75]] * 2))
+
+
+def test_prognn_by_hand(small):
+    swap = torch.tensor([[0.0, 1], [1, 0]])
+    torch.testing.assert_close(prognn.shrink_singular_values(swap, 0.015), 0.985 * swap)
+    settings = {"model": GCN(dropout=0), "training": Training(epochs=10, select="last")}
+    idle = prognn.ProGNN(
+        alpha=0, beta=0, gamma=0, smoothness=0, stride=1, weight_steps=1, **settings
+    )
+    np.testing.assert_allclose(
+        *(d(small.graph, small.labels()).logits for d in (idle, Undefended(**settings))), atol=1e-4
+    )
+
+
+def test_prognns_gradients_equal_autograd(float64):
+    with seeded(0):
+        s, x, network = (
+            torch.rand(9, 9).requires_grad_(),
+            torch.rand(9, 4),
+            GCN().build(4, 2).eval(),
+        )
+    both, nodes, answers = (s + s.T) / 2, torch.tensor([1, 5]), torch.tensor([0, 1])
+    scaled = x * (both.sum(1, keepdim=True) + 1e-3) ** -0.5
+    omega = 0.5 * (both * (scaled[:, None] - scaled).square().sum(2)).sum()
+    torch.testing.assert_close(
+        prognn.smoothness_gradient(s.detach(), x @ x.T), torch.autograd.grad(omega, s)[0]
+    )
+    loss = cross_entropy(plain.gcn(network, plain.normalized(s), x)[nodes], answers)
+    ours = prognn.classification_gradient(FrozenGCN(network, x), s.detach(), nodes, answers)
+    torch.testing.assert_close(ours, torch.autograd.grad(loss, s)[0])
+
+
+def test_a_stride_is_that_many_momentum_steps(float64):
+    defense, gradient = prognn.ProGNN(alpha=0, beta=0), torch.randn(4, 4) / 100
+    (s, v), (t, w) = [(torch.full((4, 4), 0.5), gradient.T.clone()) for _ in range(2)]
+    for _ in range(7):
+        t = defense.move(t, w, gradient, 1)
+    torch.testing.assert_close((defense.move(s, v, gradient, 7), v), (t, w))
+
+
+@pytest.mark.parametrize("warm_start", [True, False])
+def test_adversarial_graphs_stay_within_budget_of_the_given_one(warm_start, small, monkeypatch):
+    flips, attack = [], AdvTrain._attack
+
+    def watched(*arguments):
+        flips.append(((result := attack(*arguments)) != small.graph.adjacency).nnz / 2)
+        return result
+
+    monkeypatch.setattr(AdvTrain, "_attack", watched)
+    AdvTrain(training=Training(epochs=40, select="last"), warm_start=warm_start)(
+        small.graph, small.labels()
+    )
+    assert len(flips) == 10 and 0 < max(flips) <= 0.05 * small.graph.num_edges
+
+
+def test_graph_reshape_rewires_only_the_tractive_nodes(small):
+    graph, labels = small.graph, small.labels()
+    tractive = labels.train[:2]
+    with seeded(0):
+        reshaped = GraphReshape().rewire(graph, labels, tractive)
+    kept, new = (
+        {tuple(e) for e in g.edges if not np.isin(e, tractive).any()} for g in (graph, reshaped)
+    )
+    assert kept == new and not reshaped.adjacency.diagonal().any()
+    assert 0 < reshaped.num_edges - len(kept) <= len(kept) * 2 // 60
+
+
+def curvatures(graph):
+    return 1 - Transport(graph.adjacency, graph.edges).costs(
+        distances_under(graph, np.ones(graph.num_edges))
+    )
+
+
+def test_ricci_curvature_by_hand():
+    triangle = plain.graph_of([(0, 1), (1, 2), (0, 2)], 3)
+    np.testing.assert_allclose(curvatures(triangle), 3 / 4)
+    np.testing.assert_allclose(ricci_flow(triangle, 5), 1)
+    np.testing.assert_allclose(curvatures(Graph(nx.to_scipy_sparse_array(nx.star_graph(5)))), 1 / 5)
+    np.testing.assert_allclose(
+        curvatures(Karate().load().graph)[[0, 1, -1]], [0.111111, -0.14375, 0.267157], atol=1e-6
+    )
+
+
+def test_the_flow_stretches_a_bridge_and_leaves_a_lone_edge():
+    barbell = nx.barbell_graph(4, 0)
+    graph = plain.graph_of([*barbell.edges, (8, 9)], 11)
+    lengths = dict(zip(map(tuple, graph.edges), ricci_flow(graph, 10), strict=True))
+    assert max(lengths, key=lengths.get) == (3, 4) and lengths[8, 9] == 1
+
+
+@given(plain.graphs)
+def test_warm_started_transport_equals_pot(graph):
+    transport, rng = Transport(graph.adjacency, graph.edges), np.random.default_rng(0)
+    measures = (
+        np.eye(graph.num_nodes) + graph.adjacency.toarray() / graph.degree.clip(min=1)[:, None]
+    ) / 2
+    for lengths in (
+        np.ones(graph.num_edges),
+        rng.random(graph.num_edges),
+        rng.random(graph.num_edges),
+    ):
+        distances = distances_under(graph, lengths)
+        np.testing.assert_allclose(
+            distances, dijkstra(symmetric(graph.edges, graph.num_nodes, lengths))
+        )
+        expected = [
+            ot.emd2(measures[x], measures[y], distances.clip(max=100)) for x, y in graph.edges[::5]
+        ]
+        np.testing.assert_allclose(transport.costs(distances)[::5], expected, atol=1e-7)

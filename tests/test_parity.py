@@ -1,0 +1,144 @@
+"""Agreement with DeepRobust on a small graph, given the same weights."""
+
+import importlib.util
+from types import SimpleNamespace
+
+import numpy as np
+import plain
+import pytest
+import torch
+from torch.nn.functional import cross_entropy
+
+from rege_bench import peer
+from rege_bench.attacks.gradient import FrozenGCN, all_but
+from rege_bench.attacks.meta import Meta, Surrogate
+from rege_bench.attacks.pgd import Relaxation
+from rege_bench.compute import seeded
+from rege_bench.defenses import prognn, rgcn
+from rege_bench.defenses.gcn_svd import GCNSVD
+from rege_bench.models.gcn import GCN
+from rege_bench.models.operators import Sparse
+
+pytestmark = pytest.mark.skipif(
+    not importlib.util.find_spec("deeprobust"), reason="run `make peers`"
+)
+
+
+@pytest.fixture
+def dense(small):
+    with seeded(0):
+        yield (
+            plain.dense(small.graph.x),
+            plain.dense(small.graph.adjacency),
+            torch.tensor(small.classes),
+        )
+
+
+def their_gcn(network, kind="GCN"):
+    theirs = getattr(peer.deeprobust("defense"), kind)(30, 16, 3, device="cpu")
+    for layer, ours in ((theirs.gc1, network.first), (theirs.gc2, network.second)):
+        layer.weight.data, layer.bias.data = ours.weight.data.clone(), ours.bias.data.clone()
+    return theirs.eval()
+
+
+def test_the_meta_gradient(small, dense):
+    (x, a, y), labels = dense, small.labels()
+    unlabelled, utils = all_but(labels.train, 60), peer.deeprobust("utils")
+    surrogate = peer.deeprobust("defense").GCN(
+        30, 16, 3, with_relu=False, with_bias=False, device="cpu"
+    )
+    theirs = peer.deeprobust("global_attack").Metattack(
+        surrogate, 60, x.shape, device="cpu", lambda_=0
+    )
+    theirs.sparse_features = False
+    theirs._initialize()
+    weights = tuple(w.detach().clone() for w in theirs.weights)
+    theirs._initialize = lambda: None
+    a_hat = utils.normalize_adj_tensor(theirs.get_modified_adj(a))
+    theirs.inner_train(x, a_hat, labels.train, unlabelled, y)
+    # DeepRobust differentiates in one triangle of changes, which it mirrors.
+    expected = theirs.get_meta_grad(x, a_hat, labels.train, unlabelled, y, y)[0].triu(1)
+
+    trained = Surrogate(Meta(), small.graph.adjacency, Sparse(small.graph.x), labels, weights)
+    ours = plain.assembled(
+        trained.meta_gradient(lambda z: cross_entropy(z[unlabelled], y[unlabelled])), 60
+    )
+    assert expected.abs().max() > 1e-2
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-3)
+
+
+def test_the_pgd_step(small, dense):
+    (x, a, y), network = dense, GCN().build(30, 3).eval()
+    theirs = peer.deeprobust("global_attack").PGDAttack(
+        their_gcn(network), 60, loss_type="CE", device="cpu"
+    )
+    theirs.random_sample = lambda *_: None
+    theirs.check_adj_tensor = lambda *_: None
+    with peer.sandbox(0):
+        theirs.attack(x, a, y, np.arange(60), 10, epochs=3)
+    s = Relaxation(small.graph, 10)
+    for t in (1, 2, 3):
+        s.ascend(
+            FrozenGCN(network, x).gradient(s.adjacency(), lambda z: cross_entropy(z, y)),
+            200 / t**0.5,
+        )
+    assert (theirs.modified_adj - a).abs().max() > 0.1
+    torch.testing.assert_close(plain.dense(s.adjacency()), theirs.modified_adj, atol=2e-3, rtol=0)
+
+
+def test_rgcn(small, dense):
+    (x, a, y), labels = dense, small.labels()
+    ours = rgcn.GaussianNetwork(rgcn.RGCN(dropout=0), 30, 3)
+    theirs = peer.deeprobust("defense").RGCN(60, 30, 32, 3, dropout=0, device="cpu")
+    theirs.gc1.weight_miu.data, theirs.gc1.weight_sigma.data = ours.first.data.chunk(2, dim=1)
+    theirs.gc2.weight_miu.data, theirs.gc2.weight_sigma.data = ours.mean.data, ours.variance.data
+    theirs.features = x
+    theirs.adj_norm1, theirs.adj_norm2 = (
+        theirs._normalize_adj(a, power=power) for power in (-0.5, -1)
+    )
+    whole = rgcn.gaussian_fields(small.graph, labels)[2]
+    with seeded(1):
+        draw = torch.randn(60, 3)
+    theirs.gaussian = SimpleNamespace(sample=lambda: draw)
+    expected = theirs._loss(theirs.forward(), y) - 5e-4 * 0.5 * 60  # It leaves out the KL's -1.
+    with seeded(1):
+        torch.testing.assert_close(ours.loss(whole, y), expected)
+
+
+def test_gcn_svd(small, dense):
+    fit = GCNSVD(rank=10)(small.graph, small.labels())
+    theirs = their_gcn(fit.network, "GCNSVD")
+    low_rank = theirs.truncatedSVD(peer.matrices(small.graph, small.labels())[1], k=10)
+    a_hat = peer.deeprobust("utils").normalize_adj_tensor(
+        torch.tensor(low_rank, dtype=torch.float32)
+    )
+    torch.testing.assert_close(
+        torch.tensor(fit.logits).log_softmax(1), theirs(dense[0], a_hat), atol=1e-3, rtol=0
+    )
+
+
+def test_prognn(small, dense, monkeypatch):
+    (x, a, y), labels, structures = dense, small.labels(), []
+    move = prognn.ProGNN.move
+    monkeypatch.setattr(
+        prognn.ProGNN, "move", lambda *args: structures.append(move(*args)) or structures[-1]
+    )
+    defense = prognn.ProGNN(
+        model=GCN(dropout=0), stride=1, training=prognn.Training(epochs=10, lr=5e-4)
+    )
+    defense(small.graph, labels, 3)
+
+    with seeded(3):
+        gcn = their_gcn(defense.model.build(30, 3))
+    gcn.dropout = 0
+    arguments = SimpleNamespace(
+        debug=False, only_gcn=False, outer_steps=1, inner_steps=2, phi=0, symmetric=False, epochs=10,
+        lr=5e-4, weight_decay=5e-4, lr_adj=0.01, alpha=5e-4, beta=1.5, gamma=1, lambda_=1e-3, dataset="",
+    )  # fmt: skip
+    theirs = peer.deeprobust("defense").ProGNN(gcn, arguments, "cpu")
+    with peer.sandbox(0):
+        theirs.fit(x, a, y, labels.train, labels.validation)
+    assert (structures[-1] - a).abs().max() > 0.05
+    torch.testing.assert_close(
+        structures[-1], theirs.estimator.estimated_adj.data, atol=2e-3, rtol=0
+    )
