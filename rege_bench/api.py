@@ -42,7 +42,8 @@ def embed(
     if network is not None:
         require(
             not isinstance(network, nn.Module),
-            "`network` must build a module: pass its class, or a function of (num_features, num_classes).",
+            "`network` must build a module: pass its class, or a function of (num_features,"
+            " num_classes).",
         )
         method = type(method)(**{**dict(method), "model": PygModel(network=network)})
     with on_device(device):

@@ -57,10 +57,11 @@ def shared(prepare: Callable[P, T], keep: int = 4) -> Callable[P, T]:
     own, so that no fit depends on whether it was the first to ask.
     """
 
-    @lru_cache(maxsize=keep)
-    def remembered(_: object, /, *args: Any, **kwargs: Any) -> T:
+    def seeded_alone(_: object, /, *args: Any, **kwargs: Any) -> T:
         with seeded(0):
             return prepare(*args, **kwargs)
+
+    remembered: Callable[..., T] = lru_cache(maxsize=keep)(seeded_alone)
 
     @wraps(prepare)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:

@@ -59,7 +59,10 @@ class Embedding:
     weights: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"Embedding({len(self.nodes)} nodes, {self.embeddings.shape[1]} dimensions, {self.metrics})"
+        return (
+            f"Embedding({len(self.nodes)} nodes, {self.embeddings.shape[1]} dimensions,"
+            f" {self.metrics})"
+        )
 
     @property
     def predictions(self) -> list[Any] | None:

@@ -59,12 +59,14 @@ def sandbox(seed: int) -> Iterator[None]:
     states = np.random.get_state(), random.getstate()
     np.random.seed(seed)
     random.seed(seed)
+    on_gpu = torch.get_default_device().type != "cpu"
+    on_the_cpu: Any = torch.device("cpu") if on_gpu else contextlib.nullcontext()
     try:
         with (
             tempfile.TemporaryDirectory() as folder,
             contextlib.chdir(folder),
             _quiet(),
-            torch.device("cpu"),
+            on_the_cpu,
         ):
             yield
     finally:
@@ -75,7 +77,7 @@ def sandbox(seed: int) -> Iterator[None]:
 def matrices(
     graph: Graph, labels: TrainingLabels
 ) -> tuple[sp.csr_matrix, sp.csr_matrix, np.ndarray]:
-    """Features, adjacency and the label vector that DeepRobust expects, with no test label in it."""
+    """Features, adjacency and the label vector for DeepRobust, with no test label in it."""
     vector = np.full(graph.num_nodes, labels.num_classes - 1)
     vector[labels.train] = labels.train_labels
     if isinstance(labels, Labels):

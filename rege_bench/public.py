@@ -22,20 +22,20 @@ from rege_bench.uncertainty.spectrum import Scale
 from rege_bench.uncertainty.views import Views
 
 __all__ = [
+    "GCN",
+    "PRBCD",
+    "REGE",
     "Attack",
     "DataRadii",
     "Defense",
     "Embedding",
     "Fit",
-    "GCN",
     "GraD",
     "Graph",
     "Labels",
     "Meta",
     "MinMax",
     "ModelRadii",
-    "PRBCD",
-    "REGE",
     "REGEPlus",
     "RegeError",
     "Scale",

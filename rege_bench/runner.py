@@ -66,7 +66,10 @@ class _Run:
             return records.write(record, self.job.run.results_dir / "runs")
         except RegeError as error:
             try:
-                place = f"It is kept as {records.write(record, cache_folder() / 'unsaved')}; copy it over."
+                place = (
+                    f"It is kept as {records.write(record, cache_folder() / 'unsaved')}; copy it"
+                    " over."
+                )
             except RegeError:
                 place = f"Seeds {record['seeds']} scored {json.dumps(record['metrics'])}."
             raise RegeError(f"{error} {place}") from error

@@ -32,7 +32,7 @@ def pack_records(results: list[Result]) -> None:
 
 
 def pack_flips(results: list[Result]) -> None:
-    """Flips are found in the cache by the fingerprint in their record, so they are the very same."""
+    """Flips are found in the cache by the fingerprint in their record."""
     cached = [np.load(path)["pairs"] for path in (cache_folder() / "flips").glob("*.npz")]
     attacked = {result.record["fingerprints"].get("flips"): result for result in results}
     for fingerprint, result in attacked.items():

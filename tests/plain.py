@@ -1,4 +1,4 @@
-"""Plain dense versions of what the package computes by shortcuts, and small graphs to try them on."""
+"""Plain dense versions of what the package computes by shortcuts, and small graphs."""
 
 from pathlib import Path
 

@@ -29,7 +29,10 @@ def test_the_main_job_writes_one_whole_record_with_no_path(cli, tmp_path):
 
 
 def test_help_lists_every_option_without_importing_torch():
-    code = "import sys; from rege_bench.cli.main import main; main(['--help']); assert 'torch' not in sys.modules"
+    code = (
+        "import sys; from rege_bench.cli.main import main; main(['--help']); assert 'torch' not in"
+        " sys.modules"
+    )
     out = subprocess.run(
         [sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True
     ).stdout
@@ -127,7 +130,10 @@ def test_the_experiments_cover_every_published_cell(cli):
     for cell in {figure.cell for figure in figures()}:
         if cell.attack:
             whole = " dataset.lcc=false" * (cell.attack == "grad")
-            name = f"dataset={cell.dataset} attack={cell.attack} defense={cell.method} attack.rate={cell.rate}{whole}:"
+            name = (
+                f"dataset={cell.dataset} attack={cell.attack} defense={cell.method}"
+                f" attack.rate={cell.rate}{whole}:"
+            )
         else:
             name = "task={} dataset={} model={} training={}:".format(
                 cell.task, cell.dataset, *cell.method.split("/")
@@ -148,7 +154,8 @@ def test_wandb_gets_one_offline_run_a_job_with_config_curves_radii_and_summary(c
     cli(
         "-m",
         TINY,
-        "attack=none defense=rege_d,rege_nct_d defense.patience=2 training.epochs=5 runs=2 logger=wandb",
+        "attack=none defense=rege_d,rege_nct_d defense.patience=2 training.epochs=5 runs=2"
+        " logger=wandb",
     )
     runs = sorted((cli.results / "wandb").glob("offline-run-*"))
     wandb = shutil.which("wandb", path=Path(sys.executable).parent)

@@ -124,13 +124,13 @@ def test_a_file_that_cannot_be_read_safely_names_the_line_and_the_cause(files, m
 def test_ids_in_one_file_only_and_the_split_are_kept_and_reported(tmp_path):
     data = read(
         tmp_path,
-        edges=EDGES + "far,7,1\n",
+        edges=EDGES + "na,7,1\n",
         features=FEATURES + "alone,1,1\n",
         labels=LABELS,
         split="id,set\n7,Train\nNA,VAL\n007,test\nZoë,test\n",
     )
     notes = " ".join(data.notes)
-    assert data.graph.num_nodes == 6
+    assert data.graph.num_nodes == 6 and "'NA' and 'na' look alike" in notes
     assert (
         "'alone'" in notes
         and "1 nodes have no row of features" in notes
@@ -209,7 +209,8 @@ def test_a_pyg_dataset_by_name(cli):
     assert (
         "34 nodes, 78 edges"
         in cli(
-            "dataset=pyg dataset.dataset=KarateClub dataset.split_seed=0 attack=none defense=gcn runs=1"
+            "dataset=pyg dataset.dataset=KarateClub dataset.split_seed=0 attack=none defense=gcn"
+            " runs=1"
         ).out
     )
     assert "Cannot load" in cli.refused("dataset=pyg dataset.dataset=Nothing")

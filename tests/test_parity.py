@@ -132,9 +132,22 @@ def test_prognn(small, dense, monkeypatch):
         gcn = their_gcn(defense.model.build(30, 3))
     gcn.dropout = 0
     arguments = SimpleNamespace(
-        debug=False, only_gcn=False, outer_steps=1, inner_steps=2, phi=0, symmetric=False, epochs=10,
-        lr=5e-4, weight_decay=5e-4, lr_adj=0.01, alpha=5e-4, beta=1.5, gamma=1, lambda_=1e-3, dataset="",
-    )  # fmt: skip
+        debug=False,
+        only_gcn=False,
+        outer_steps=1,
+        inner_steps=2,
+        phi=0,
+        symmetric=False,
+        epochs=10,
+        lr=5e-4,
+        weight_decay=5e-4,
+        lr_adj=0.01,
+        alpha=5e-4,
+        beta=1.5,
+        gamma=1,
+        lambda_=1e-3,
+        dataset="",
+    )
     theirs = peer.deeprobust("defense").ProGNN(gcn, arguments, "cpu")
     with peer.sandbox(0):
         theirs.fit(x, a, y, labels.train, labels.validation)

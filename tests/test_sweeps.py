@@ -1,4 +1,4 @@
-"""Resuming, launchers and faults. Whatever happens, no finished result is lost and none is wrong."""
+"""Resuming, launchers and faults. No finished result is lost and none is wrong."""
 
 import errno
 import importlib.util

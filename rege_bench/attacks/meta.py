@@ -162,7 +162,7 @@ class Meta(GreedyAttack):
 
     def draw(self, graph: Graph, labels: TrainingLabels) -> tuple[Tensor, Tensor]:
         sizes = (graph.x.shape[1], self.hidden), (self.hidden, labels.num_classes)
-        w1, w2 = (initial_weight(*size, "fan_out" if self.redraw else "glorot") for size in sizes)
+        w1, w2 = (initial_weight(i, o, "fan_out" if self.redraw else "glorot") for i, o in sizes)
         return w1, w2
 
     def sequence(

@@ -1,4 +1,4 @@
-"""A control: flips of pairs drawn uniformly at random. In a sparse graph nearly all are insertions."""
+"""A control: flips of uniformly random pairs. In a sparse graph nearly all are insertions."""
 
 import numpy as np
 

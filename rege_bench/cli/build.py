@@ -54,7 +54,9 @@ def instantiate(node: Any, key: str) -> Any:
 
 def _variants(nodes: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """One copy of the nodes for each combination of the settings marked `{choose: [...]}`."""
-    method = {group: nodes[group] for group in ("defense", "model", "training") if group in nodes}
+    method: dict[str, Any] = {
+        group: nodes[group] for group in ("defense", "model", "training") if group in nodes
+    }
     open_keys = {key: value["choose"] for key, value in leaves(method) if isinstance(value, dict)}
     for key, values in open_keys.items():
         require(isinstance(values, list) and values, f"{key}.choose must list values, as in [1,2].")

@@ -137,10 +137,8 @@ def _run(args: argparse.Namespace, options: Options) -> int:
 
     work = unfinished(jobs)
     if any(job.run.dry_run for job in jobs):
-        print(
-            *(f"{job.name}: {len(seeds)} of {job.run.runs} seeds missing" for job, seeds in work),
-            sep="\n",
-        )
+        for job, seeds in work:
+            print(f"{job.name}: {len(seeds)} of {job.run.runs} seeds missing")
         print(f"{len(work)} of {len(jobs)} jobs have work left.")
         return 0
     for folder in {job.run.results_dir / "runs" for job, _ in work}:

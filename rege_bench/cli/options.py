@@ -53,7 +53,8 @@ class Options:
         names = self.names(group)
         require(
             name in names,
-            f"There is no {group}={name}.{suggestion(name, names)} The options: {', '.join(names)}.",
+            f"There is no {group}={name}.{suggestion(name, names)} The options:"
+            f" {', '.join(names)}.",
         )
         if (group, name) not in self._composed:
             composed: Any = OmegaConf.to_container(
@@ -61,7 +62,8 @@ class Options:
             )
             require(
                 set(composed) == {group},
-                f"{group}/{name}.yaml writes outside its group. Name other options under `selects`.",
+                f"{group}/{name}.yaml writes outside its group. Name other options under"
+                " `selects`.",
             )
             self._composed[group, name] = {**composed[group], "name": name}
         return copy.deepcopy(self._composed[group, name])

@@ -23,7 +23,10 @@ def result_of(job: Job) -> Result | None:
 
 def score_line(result: Result, metric: str) -> str:
     runs = len(result.values(metric))
-    line = f"{metric} {result.mean(metric):.3f} ± {result.std(metric):.3f} ({runs} seed{'s' * (runs != 1)})"
+    line = (
+        f"{metric} {result.mean(metric):.3f} ± {result.std(metric):.3f} ({runs}"
+        f" seed{'s' * (runs != 1)})"
+    )
     if figure := published_figure(result, metric):
         line += f"; published: {figure}"
     return line
@@ -49,9 +52,8 @@ def describe_job(job: Job, report: Report | None) -> list[str]:
     lines += [f"    {note}" for note in record["notes"]]
     if record["flips"].get("added") or record["flips"].get("removed"):
         lines.append(
-            "  flips: {added:,} added, {removed:,} removed; {touching_training:.0%} touch a training node".format(
-                **record["flips"]
-            )
+            "  flips: {added:,} added, {removed:,} removed; {touching_training:.0%} touch a"
+            " training node".format(**record["flips"])
         )
     if report and (output := job.nodes["task"].get("output")):
         lines.append(f"  output: {short(Path(output))}")
@@ -61,7 +63,10 @@ def describe_job(job: Job, report: Report | None) -> list[str]:
     if report is None:
         return [
             *lines,
-            f"  from the records in {short(job.run.results_dir / 'runs')} (rerun=true computes them again)",
+            (
+                f"  from the records in {short(job.run.results_dir / 'runs')} (rerun=true computes"
+                " them again)"
+            ),
         ]
     return [*lines, *(f"  record: {short(path)}" for path in report.records)]
 

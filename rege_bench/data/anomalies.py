@@ -1,4 +1,4 @@
-"""Injected anomalies, after Ding, Li, Bhanushali and Liu (SDM 2019): cliques, and swapped features."""
+"""Injected anomalies, after Ding et al. (SDM 2019): cliques, and swapped features."""
 
 from dataclasses import replace
 
@@ -34,7 +34,8 @@ def inject(
     n, count, rng = graph.num_nodes, cliques * size, np.random.default_rng(seed)
     require(
         2 * count < n,
-        f"{cliques} cliques of {size} are too many for {n} nodes. Lower task.cliques or task.clique_size.",
+        f"{cliques} cliques of {size} are too many for {n} nodes. Lower task.cliques or"
+        " task.clique_size.",
     )
     members, swapped = rng.choice(n, count, replace=False), rng.choice(n, count, replace=False)
     pairs = members.reshape(cliques, size)[:, np.stack(np.triu_indices(size, k=1), axis=1)]

@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -36,15 +37,19 @@ def with_labels(data: Data, labels: Iterable[Any]) -> Data:
     data = replace(
         data, classes=np.array([number.get(label, -1) for label in given]), class_names=tuple(names)
     )
-    if len({str(name).lower() for name in names}) < len(names):
-        data = replace(
-            data,
-            notes=(
-                *data.notes,
-                "Some class names differ only in letter case, and count as different classes.",
-            ),
+    return replace(data, notes=(*data.notes, *look_alikes(names, "classes")))
+
+
+def look_alikes(names: Iterable[Any], what: str) -> list[str]:
+    """A note on the first two names that differ only in case, letter width or a full stop."""
+    seen: dict[str, Any] = {}
+    for name in names:
+        other = seen.setdefault(
+            unicodedata.normalize("NFKC", str(name)).casefold().rstrip("."), name
         )
-    return data
+        if other is not name:
+            return [f"{other!r} and {name!r} look alike, and count as different {what}."]
+    return []
 
 
 def with_split(data: Data, train: np.ndarray, validation: np.ndarray, test: np.ndarray) -> Data:
@@ -129,7 +134,8 @@ def as_data(graph: Any, features: Any = None, labels: Any = None) -> Data:
         by_node = dict(labels.items())
         require(
             by_node.keys() <= set(nodes),
-            f"The labels name a node that the graph lacks: {list(by_node.keys() - set(nodes))[:1]}.",
+            "The labels name a node that the graph lacks:"
+            f" {list(by_node.keys() - set(nodes))[:1]}.",
         )
         labels = [by_node.get(node) for node in nodes]
     if labels is None:

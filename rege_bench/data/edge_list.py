@@ -99,7 +99,8 @@ class _HeaderJudge:
             return True
         raise self._table.error(
             line,
-            f"{' and '.join(cells[:2])} may be a header or an edge. Add dataset.header=true or dataset.header=false, or name the columns source and target.",
+            f"{' and '.join(cells[:2])} may be a header or an edge. Add dataset.header=true or"
+            " dataset.header=false, or name the columns source and target.",
         )
 
 
@@ -135,7 +136,8 @@ def read_edge_list(
             name for k, name in enumerate(names) if name and k not in (source, target, weight)
         ]:
             table.notes.append(
-                f"{path.name}: ignored the columns {', '.join(ignored)}. Weights go in a column named weight."
+                f"{path.name}: ignored the columns {', '.join(ignored)}. Weights go in a column"
+                " named weight."
             )
 
     numbers: dict[str, int] = {}
@@ -162,7 +164,8 @@ def read_edge_list(
             line = lines[int(np.argmax((pairs == number).any(axis=1)))]
             raise table.error(
                 line,
-                f"{node} may be an id, or a comment or second header. Delete the line, or list the node in the labels.",
+                f"{node} may be an id, or a comment or second header. Delete the line, or list the"
+                " node in the labels.",
             )
     weights = _weights(table, weight_cells, lines) if any(weight_cells) else None
     return EdgeList(

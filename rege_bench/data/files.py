@@ -9,7 +9,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from rege_bench.data.base import Data, Dataset, checked_graph, undirected
-from rege_bench.data.convert import with_labels, with_split
+from rege_bench.data.convert import look_alikes, with_labels, with_split
 from rege_bench.data.edge_list import read_edge_list
 from rege_bench.data.formats import read_mat, read_npz
 from rege_bench.data.node_tables import NodeTable
@@ -58,7 +58,7 @@ class Files(Dataset):
             data = replace(
                 Data.numbered(checked_graph(adjacency, None), None, []), node_ids=order, named=True
             )
-            notes += cleaning
+            notes += [*cleaning, *look_alikes(order, "nodes")]
         n, index = data.graph.num_nodes, pd.Index(data.node_ids)
         if x is not None:
             placement = sp.eye_array(n, format="csc")[:, index.get_indexer(described)]
@@ -81,7 +81,10 @@ class Files(Dataset):
         strangers = in_order(set(ids) - linked)
         if len(strangers) == 0:
             return []
-        found = f"{len(strangers):,} ids of {path.name}, such as {strangers[0]!r}, are not in {self.edges.name}"
+        found = (
+            f"{len(strangers):,} ids of {path.name}, such as {strangers[0]!r}, are not in"
+            f" {self.edges.name}"
+        )
         require(
             not fixed and (len(strangers) < len(ids) or not linked),
             f"{found}, whose ids look like {min(linked, default='')!r}. Ids are compared as text.",

@@ -91,7 +91,8 @@ class NodeTable:
             )
 
         header, rows = self._rows(graph_ids, names)
-        reader, ids, columns, values = Numbers(self.text, "a feature"), [], [], []
+        ids: list[str] = []
+        reader, columns, values = Numbers(self.text, "a feature"), [], []
         width = len(header)
         for line, cells in rows:
             if not ids:  # A spreadsheet may leave empty columns at the right.

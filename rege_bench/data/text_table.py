@@ -117,14 +117,15 @@ class TextTable:
         if self.separator == " " and len(cells) == self.width:
             raise self.error(
                 line,
-                f"{cells[0]} may start a comment or be an id. Put a space after its first character, or quote it.",
+                f"{cells[0]} may start a comment or be an id. Put a space after its first"
+                " character, or quote it.",
             )
         return len(cells) != self.width or not any(cells[1:])
 
     def layout(
         self, is_header: Callable[[list[str]], bool], first_row_is_header: Callable[[Row], bool]
     ) -> Layout:
-        """Find the header by its names. Failing that, skip the titles and ask about the first row."""
+        """Find the header by its names, or else skip the titles and judge the first row."""
         top = list(itertools.islice(self.rows(), PREAMBLE_ROWS))
         position = next((k for k, (_, cells) in enumerate(top) if is_header(cells)), None)
         named = position is not None
@@ -224,11 +225,13 @@ class Numbers:
             (line, cell), (_, other) = sorted(self._first.values(), reverse=True)
             raise self._table.error(
                 line,
-                f"{cell} and {other} use different decimal marks. Use one, and no thousands separator.",
+                f"{cell} and {other} use different decimal marks. Use one, and no thousands"
+                " separator.",
             )
         for mark, (line, cell) in self._first.items():
             if mark not in self._certain and (mark == "," or self._table.separator == ";"):
                 raise self._table.error(
                     line,
-                    f"{cell} may have a decimal mark or a thousands separator. Write it as {cell.replace(mark, '')} or {cell}0.",
+                    f"{cell} may have a decimal mark or a thousands separator. Write it as"
+                    f" {cell.replace(mark, '')} or {cell}0.",
                 )

@@ -46,7 +46,8 @@ class AdvTrain(Defense):
         )
         require(
             graph.num_nodes <= MAX_NODES,
-            f"Adv-Train scores all pairs, and takes at most {MAX_NODES:,} nodes. Try defense=rege_d.",
+            f"Adv-Train scores all pairs, and takes at most {MAX_NODES:,} nodes. Try"
+            " defense=rege_d.",
         )
 
     def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:

@@ -221,7 +221,7 @@ def scaled(logits: Tensor, deviation: float) -> Tensor:
 
 
 class REGEPlus(Defense):
-    """One configuration serves every graph and rate. A power or a weight of 0 turns its part off."""
+    """One configuration serves every graph and rate. A power or weight of 0 turns a part off."""
 
     starts: list[Start] = ["features", "gcn", "communities"]  # noqa: RUF012  (pydantic copies it)
     rounds: PositiveInt = 3

@@ -21,7 +21,7 @@ def validation_score(logits: torch.Tensor, labels: Labels) -> tuple[float, float
 
 
 class Tuned(Defense):
-    """Fits every candidate and keeps the best. Each seed chooses alone, so seeds stay independent."""
+    """Fits every candidate and keeps the best. Each seed chooses alone, to stay independent."""
 
     candidates: list[tuple[dict[str, Any], Defense]]
 

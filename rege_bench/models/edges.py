@@ -74,7 +74,7 @@ class TrainingGraph:
         matrix = normalized(graph.adjacency)
         matrix.sort_indices()
         self.clean = Sparse(matrix)
-        self.positives = pattern(*graph.edges.T, n)
+        self.positives = pattern(graph.edges[:, 0], graph.edges[:, 1], n)
         rows, columns = self.clean.rows, self.clean.columns
         self._slots = (rows != columns).nonzero()[:, 0]
         self.targets, self.sources = rows[self._slots], columns[self._slots]

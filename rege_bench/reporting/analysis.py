@@ -76,7 +76,10 @@ def significance(catalogue: Catalogue) -> Table:
         )
         for ((a, b), d), p in zip(tested.items(), corrected, strict=True)
     ]
-    caption = "Paired differences in points. A unit is a dataset and an attack. Wilcoxon's signed-rank test, with Holm's correction."
+    caption = (
+        "Paired differences in points. A unit is a dataset and an attack. Wilcoxon's signed-rank"
+        " test, with Holm's correction."
+    )
     return Table(
         "significance",
         caption,
@@ -91,18 +94,16 @@ def claims(catalogue: Catalogue) -> Table:
     baselines = table[list(BASELINES)]
     best = baselines.max(axis=1, skipna=False)
     differences = {
-        "The better REGE over each column's best baseline": table[["rege_d", "rege_m"]].max(
-            axis=1, skipna=False
-        )
-        - best,
+        "The better REGE over each column's best baseline": (
+            table[["rege_d", "rege_m"]].max(axis=1, skipna=False) - best
+        ),
         "REGE+ over each column's best baseline": table["rege_plus"] - best,
         "Curriculum: REGE (D) over REGE-NCT (D)": table["rege_d"] - table["rege_nct_d"],
         "Curriculum: REGE (M) over REGE-NCT (M)": table["rege_m"] - table["rege_nct_m"],
         "Radii: REGE (M) over REGE (D)": table["rege_m"] - table["rege_d"],
-        "Selecting REGE (D)'s view on test labels would add": accuracies(
-            catalogue, "leaky_best_view_accuracy"
-        )["rege_d"]
-        - table["rege_d"],
+        "Selecting REGE (D)'s view on test labels would add": (
+            accuracies(catalogue, "leaky_best_view_accuracy")["rege_d"] - table["rege_d"]
+        ),
     }
     measured = {name: units(difference) for name, difference in differences.items()}
     frame = comparison(catalogue).query("paper == 'gae_at' and metric in ('auc', 'accuracy')")
@@ -120,7 +121,10 @@ def claims(catalogue: Catalogue) -> Table:
         (name, [str(len(d)), f"{d.mean():+.1f}" if len(d) else "not run", _interval(d)])
         for name, d in measured.items()
     ]
-    caption = "The papers' claims, in points. A unit is a dataset and an attack or, for the autoencoders, a dataset, a model and a norm."
+    caption = (
+        "The papers' claims, in points. A unit is a dataset and an attack or, for the autoencoders,"
+        " a dataset, a model and a norm."
+    )
     return Table("claims", caption, ["Units", "Mean", "95% interval"], rows, corner="Difference")
 
 
@@ -148,7 +152,8 @@ def ranking(catalogue: Catalogue) -> pd.DataFrame:
 
     def cost(method: str) -> float:
         results = (
-            catalogue.result(Cell("node_classification", *column, method)) for column in table.index
+            catalogue.result(Cell("node_classification", dataset, attack, rate, method))
+            for dataset, attack, rate in table.index
         )
         return float(
             np.mean([result.cpu_seconds_a_seed() for result in results if result] or [np.nan])
@@ -179,7 +184,10 @@ def ranks(catalogue: Catalogue) -> Table:
         )
         for method, row in ranking(catalogue).iterrows()
     ]
-    caption = "Over the columns of REGE's tables in which every method was measured. The time includes a seed's share of the shared work."
+    caption = (
+        "Over the columns of REGE's tables in which every method was measured. The time includes a"
+        " seed's share of the shared work."
+    )
     return Table(
         "ranks", caption, ["Columns", "Mean rank", "Mean accuracy", "CPU-seconds a seed"], rows
     )

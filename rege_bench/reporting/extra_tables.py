@@ -91,12 +91,37 @@ def extra_tables(catalogue: Catalogue) -> list[Table]:
     ]
     specs = [
         ("benchmark_clean", "Accuracy on the clean graphs.", _graphs("none", None), main),
-        ("benchmark_25", "Accuracy on Pro-GNN's Metattack graphs at 25%.", _graphs("prognn_meta", 0.25), main),
-        ("schedules", "Fast and published schedules on Pro-GNN's Metattack graphs at 10%.", _graphs("prognn_meta", 0.1, ("cora", "citeseer", "polblogs")), [(method, changes) for method in ("prognn", "adv_train") for changes in schedules]),
-        ("controls", "REGE's controls: accuracy under Meta at 10%.", _graphs("meta", 0.1), [("rege_d", changes) for changes in controls]),
-        ("splits", "Accuracy on Cora under Meta at 10%, on five splits with an attack each.", splits, _plain("gcn", "gcn_svd", "rege_d", "rege_plus")),
-        ("gae_plus", "Link prediction with our autoencoder, in percent.", links, _plain("gae/standard", "gae/adv_l2", "gae_plus/standard", "gae_plus/adv_l2")),
-    ]  # fmt: skip
+        (
+            "benchmark_25",
+            "Accuracy on Pro-GNN's Metattack graphs at 25%.",
+            _graphs("prognn_meta", 0.25),
+            main,
+        ),
+        (
+            "schedules",
+            "Fast and published schedules on Pro-GNN's Metattack graphs at 10%.",
+            _graphs("prognn_meta", 0.1, ("cora", "citeseer", "polblogs")),
+            [(method, changes) for method in ("prognn", "adv_train") for changes in schedules],
+        ),
+        (
+            "controls",
+            "REGE's controls: accuracy under Meta at 10%.",
+            _graphs("meta", 0.1),
+            [("rege_d", changes) for changes in controls],
+        ),
+        (
+            "splits",
+            "Accuracy on Cora under Meta at 10%, on five splits with an attack each.",
+            splits,
+            _plain("gcn", "gcn_svd", "rege_d", "rege_plus"),
+        ),
+        (
+            "gae_plus",
+            "Link prediction with our autoencoder, in percent.",
+            links,
+            _plain("gae/standard", "gae/adv_l2", "gae_plus/standard", "gae_plus/adv_l2"),
+        ),
+    ]
     tables = [headline(catalogue), *(_table(catalogue, *spec) for spec in specs)]
     return [
         *tables,
@@ -186,7 +211,8 @@ def _robustness(catalogue: Catalogue, graph: str) -> Table:
         cells.append(min(scores, key=lambda score: -1 if score.mean is None else score.mean))
     table.columns.append("Worst")
     table.notes.append(
-        "P: poisoning, transferred from a surrogate. AP: adaptive poisoning, which knows the defenses. "
-        "TE: evasion, transferred from a GCN. AE: evasion aimed at the row's own forward pass. The MLP is the floor."
+        "P: poisoning, transferred from a surrogate. AP: adaptive poisoning, which knows the"
+        " defenses. TE: evasion, transferred from a GCN. AE: evasion aimed at the row's own forward"
+        " pass. The MLP is the floor."
     )
     return table

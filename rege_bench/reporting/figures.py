@@ -80,7 +80,9 @@ def _radii(
     catalogue: Catalogue, dataset: str, changes: dict[str, Any]
 ) -> dict[str, np.ndarray] | None:
     result = catalogue.result(Cell("radii", dataset, "", None, ""), changes)
-    return result and {name: np.array(values) for name, values in result.details()[0].items()}
+    return (
+        {name: np.array(values) for name, values in result.details()[0].items()} if result else None
+    )
 
 
 def radii_against_degree(catalogue: Catalogue) -> Figure | None:

@@ -79,7 +79,10 @@ def _tables(catalogue: Catalogue, folder: Path) -> Written:
         if own := sum(score.own for score in table.scores()):
             yield (
                 folder / f"{table.name}.tex",
-                f"{own} from your runs, {sum(s.runs > 0 and not s.own for s in table.scores())} from the reference",
+                (
+                    f"{own} from your runs, {sum(s.runs > 0 and not s.own for s in table.scores())}"
+                    " from the reference"
+                ),
             )
     _write(folder / "comparison.csv", comparison_csv(catalogue))
     preamble = [

@@ -77,7 +77,8 @@ def _table(catalogue: Catalogue, published: list[Figure]) -> Table:
         notes.append("GCN is the standard one; the paper's was linear.")
         if datasets == ["polblogs"]:
             notes.append(
-                "PolBlogs has no features, so the faithful GNNGuard and GADC lose every edge and score chance."
+                "PolBlogs has no features, so the faithful GNNGuard and GADC lose every edge and"
+                " score chance."
             )
     caption = f"REGE's Table {number}: accuracy on {where}{' at 10%' * (number in ABLATIONS)}."
     return Table(

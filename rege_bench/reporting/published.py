@@ -77,8 +77,10 @@ def departures(result: Result) -> dict[str, object]:
     """The settings that differ from the papers' protocol, in which GraD attacks whole graphs."""
     changed = dict(result.record["changed"])
     changed.pop("attack.source", None)
-    if result.option("attack") == "grad" and "graph" in result.record["config"]["dataset"]:
-        if changed.pop("dataset.lcc", True) and result.record["config"]["dataset"]["lcc"]:
+    dataset = result.record["config"]["dataset"]
+    if result.option("attack") == "grad" and "graph" in dataset:
+        changed.pop("dataset.lcc", None)
+        if dataset["lcc"]:
             changed["dataset.lcc"] = True
     return changed
 

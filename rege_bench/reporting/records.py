@@ -42,7 +42,7 @@ def _parsed(text: str | bytes, origin: Path) -> Record | None:
         record: Record = json.loads(text)
         newer = record["format"] > FORMAT
         whole = newer or (
-            FIELDS <= record.keys()
+            record.keys() >= FIELDS
             and all(len(values) == len(record["seeds"]) for values in record["metrics"].values())
         )
     except (ValueError, KeyError, TypeError, AttributeError):

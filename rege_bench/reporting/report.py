@@ -6,14 +6,15 @@ import html
 from rege_bench.reporting.table import Table
 
 STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; }
+body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
 nav a { margin-right: 1.2rem; }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccd3dc; }
 figure { margin: 1.8rem 0; }
 figcaption { color: #444e5c; margin-bottom: .4rem; }
 img { max-width: 100%; }
 .scroll { overflow-x: auto; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; border-block: 2px solid #1c2430; }
+table { border-collapse: collapse; border-block: 2px solid #1c2430; }
 th, td { padding: .25rem .7rem; text-align: center; white-space: nowrap; }
 th:first-child { text-align: left; }
 tbody th { font-weight: normal; }

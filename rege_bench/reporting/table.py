@@ -178,7 +178,9 @@ class Table:
             for label, *cells in rows
         )
         return (
-            f"<figure id={self.name}><figcaption>{html.escape(self.full_caption())}</figcaption><div class=scroll><table>"
+            "<figure"
+            f" id={self.name}><figcaption>{html.escape(self.full_caption())}</figcaption><div"
+            " class=scroll><table>"
             f"<thead><tr><th>{'</th><th>'.join(header)}</th></tr></thead><tbody>{body}</tbody></table></div></figure>"
         )
 
@@ -224,7 +226,7 @@ def latex_text(text: str) -> str:
     """Characters that pdflatex's default fonts lack are written as their code points."""
 
     def character(c: str) -> str:
-        base, *marks = unicodedata.normalize("NFD", c)
+        base, *marks = list(unicodedata.normalize("NFD", c))
         settable = base.isascii() and base.isprintable() and (not marks or ord(c) < 0x100)
         return _LATEX.get(c) or (c if settable or c in "ßæøÆØ" else f"U+{ord(c):04X}")
 

@@ -21,7 +21,7 @@ from rege_bench.tasks.base import Facts, Outcome, Trial
 
 
 def untrained_scores(graph: Graph) -> np.ndarray:
-    """Injected anomalies leak into the degree and the feature norm. This is the sum of their z-scores."""
+    """The z-scores of the degree and the feature norm, into which injected anomalies leak."""
     norms = graph.x.astype(float).power(2).sum(axis=1) ** 0.5
     return np.asarray(scale(graph.degree.astype(float)) + scale(norms))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,8 @@ def embed_data(data: Data, method: Defense, seed: int) -> tuple[Embedding, Curve
     )
     if not supervised:
         notes.append(
-            "With fewer than two classes, the embeddings are a GAE's, and there are no predictions or model radii."
+            "With fewer than two classes, the embeddings are a GAE's, and there are no predictions"
+            " or model radii."
         )
         return result, fit.curves
 
@@ -80,10 +82,15 @@ def embed_data(data: Data, method: Defense, seed: int) -> tuple[Embedding, Curve
     metrics = {name: float(right[part].mean()) for name, part in parts.items() if len(part)}
     if model.coverage is not None:
         metrics["coverage"] = model.coverage
-    intervals = {"teacher": model.targets, "lower": model.lower, "upper": model.upper}
-    return replace(
-        result, metrics=metrics, logits=fit.logits, mdr=model.radii, **intervals
-    ), fit.curves  # type: ignore[arg-type]
+    intervals: dict[str, Any] = {
+        "teacher": model.targets,
+        "lower": model.lower,
+        "upper": model.upper,
+    }
+    return (
+        replace(result, metrics=metrics, logits=fit.logits, mdr=model.radii, **intervals),
+        fit.curves,
+    )
 
 
 class Embed(Task):

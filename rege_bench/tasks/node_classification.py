@@ -59,7 +59,8 @@ class NodeClassification(Task):
             if isinstance(attack, Evasion) and threat != "poisoning":
                 require(
                     fit.victim,
-                    f"{type(self.defense).__name__} has no forward pass to evade. Use attack.threat=poisoning.",
+                    f"{type(self.defense).__name__} has no forward pass to evade. Use"
+                    " attack.threat=poisoning.",
                 )
                 assert fit.victim is not None
                 evaded, details = attacked, fit.details

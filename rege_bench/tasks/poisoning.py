@@ -34,6 +34,8 @@ def poison(attack: Attack, graph: Graph, labels: TrainingLabels) -> np.ndarray:
     budget = budget_of(attack.rate, graph)
     if attack.source == "reference":
         return checked(_from_reference(attack, graph, labels, budget), graph, budget)
+    if type(attack).__module__ == "__main__":  # A notebook's code has no source to name it by.
+        return attack(graph, labels)
     attack.check(graph)
     code = code_digest(type(attack).__module__)
     with Entry("flips", _identity(attack, graph, labels), code) as entry:

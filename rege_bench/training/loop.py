@@ -22,7 +22,7 @@ class Adam:
     """PyTorch's fused Adam, without `torch.optim.Adam`'s second of imports and cost a step."""
 
     def __init__(self, network: nn.Module, lr: float, decay: float, first_only: bool) -> None:
-        self._parameters = list(network.parameters())
+        self._parameters: list[Tensor] = list(network.parameters())
         self._lr, self._decay, self._first_only = lr, decay, first_only
         self._state = [
             (

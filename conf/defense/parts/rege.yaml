@@ -5,7 +5,7 @@ selects:
   training: curriculum
 switches: [recipe]
 recipe: code
-patience: 25
+patience: {by: dataset.name, pubmed: 60, default: 25}
 radius_is: {by: defense.recipe, code: deviation, text: variance}
 shuffle_radii: false
 scale:

@@ -1,0 +1,47 @@
+import re
+
+import pytest
+from plain import ROOT, TINY
+
+from rege_bench.reporting.catalogue import Catalogue
+from rege_bench.reporting.extra_tables import headline
+from rege_bench.reporting.records import read_reference
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(ROOT / "docs" / "python.md", "python")), {})
+    assert (tmp_path / "karate" / "radii.csv").exists()
+
+
+def test_the_plugin_example_is_the_one_on_disk_and_runs(cli, monkeypatch):
+    page, folder = ROOT / "docs" / "extending.md", ROOT / "examples" / "plugin"
+    assert blocks(page, "python") == [(folder / "jaccard.py").read_text()]
+    assert blocks(page, "yaml") == [(folder / "defense" / "jaccard.yaml").read_text()]
+    monkeypatch.chdir(ROOT)
+    cli(blocks(page, "sh")[0].removeprefix("python run.py"), TINY)
+    assert cli.records()[0]["details"][0]["chosen"]["defense.threshold"] in (0.01, 0.05)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_resolve_and_links_lead_somewhere(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("e.csv", "x.csv", "y.csv"):
+        (tmp_path / name).touch()
+    for command in re.findall(
+        r"^python run.py ([^#\n]*)", "".join(blocks(page, "sh")), re.MULTILINE
+    ):
+        assert "_target_" in cli(command.replace("examples/", f"{ROOT}/examples/"), "--cfg job").out
+    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / link).exists(), link
+
+
+def test_the_readmes_table_is_that_of_the_records():
+    table = headline(Catalogue([], read_reference()))
+    assert table.markdown_grid() in (ROOT / "README.md").read_text(encoding="utf-8")
