@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import peer_loops
@@ -78,16 +79,19 @@ class Bench:
             yield f"{type(attack).__name__}, a flip", "DeepRobust's Metattack", ours, theirs
 
     def minmax(self) -> Rows:
-        def a_step(attack: Callable[..., Callable], few: int, many: int) -> float:
-            return (self.attack(attack(steps=many)) - self.attack(attack(steps=few))) / (many - few)
+        # Its 200 steps are fixed, so its progress bar is swapped for one that times three of them.
+        stamps = []
 
-        theirs = a_step(partial(DeepRobustAttack, method="MinMax", rate=0.1), 1, 4)
-        yield (
-            "MinMax with retraining, a step",
-            "DeepRobust",
-            a_step(partial(MinMax, retrain_steps=1), 1, 101),
-            theirs,
-        )
+        def three_steps(steps: range) -> Iterator[int]:
+            for step in steps[:3]:
+                stamps.append(time.perf_counter())
+                yield step
+            stamps.append(time.perf_counter())
+
+        with patch.object(peer.deeprobust("global_attack.topology_attack"), "tqdm", three_steps):
+            self.attack(DeepRobustAttack(method="MinMax"))
+        ours = self.attack(MinMax(steps=200, retrain_steps=1)) / 200
+        yield "MinMax with retraining, a step", "DeepRobust", ours, np.diff(stamps).mean()
 
     def gcn(self) -> Rows:
         ours = self.a_seed(Undefended(), 10)

@@ -2,4 +2,3 @@ _target_: rege_bench.attacks.deeprobust.DeepRobustAttack
 method: MinMax
 rate: 0.1
 seed: 0
-steps: 200

@@ -15,7 +15,7 @@ from rege_bench.graph import Graph, TrainingLabels, upper_pairs
 
 
 class DeepRobustAttack(Attack):
-    """Outside the training nodes, the labels are a surrogate's. `steps` is for PGD and MinMax."""
+    """Outside the training nodes, the labels are a surrogate's. Only PGD takes `steps`."""
 
     bytes_per_pair: ClassVar[int] = 500
 

@@ -16,7 +16,7 @@ from rege_bench.settings import Seed, Settings
 
 UNLABELLED = -1
 DEFAULT_SPLIT_SEED = 15
-MAX_NODES = 2_000_000
+MAX_NODES, MAX_CLASSES = 2_000_000, 2000
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,11 @@ class Data:
     def labels(self) -> Labels:
         require(self.split is not None, "This task needs class labels, and the graph has none.")
         assert self.split is not None
+        require(
+            len(self.class_names) <= MAX_CLASSES,
+            f"The labels have {len(self.class_names):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Are they ids or measurements, and not classes?",
+        )
         train, validation = self.split.train, self.split.validation
         return Labels(
             len(self.class_names), train, self.classes[train], validation, self.classes[validation]
