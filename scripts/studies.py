@@ -101,22 +101,24 @@ def approximation() -> Study:
 
 
 def ablation() -> Study:
-    """REGE+ on its development split, as a mean over the clean graph and three attacks on it."""
-    attacks: list[Attack] = [Meta(rate=0), MinMax(), Meta(rate=0.25), Meta()]
+    """REGE+ on its development split, as a mean over the four graphs with one seed each."""
+    attacks: dict[str, Attack] = {
+        "Clean": Meta(rate=0),
+        "MinMax, 10 %": MinMax(),
+        "Meta, 10 %": Meta(),
+        "Meta, 25 %": Meta(rate=0.25),
+    }
     study: Study = {}
-    for name in GRAPHS:
-        data = Citation(graph=name, lcc=True, split_seed=101).load()
-        graphs = [
-            data.graph.flip(poison(attack, data.graph, data.labels().for_attacker()))
-            for attack in attacks
-        ]
-        defenses = {row: REGEPlus(**settings) for row, settings in ABLATIONS.items()} | {
-            "REGE (D)": rege_d(name)
-        }
-        scores = [
-            [accuracy(defense, data, graph, 1) for defense in defenses.values()] for graph in graphs
-        ]
-        study[label(name)] = dict(zip(defenses, np.mean(scores, axis=0), strict=True))
+    for column, attack in attacks.items():
+        scores = []
+        for name in GRAPHS:
+            data = Citation(graph=name, lcc=True, split_seed=101).load()
+            graph = data.graph.flip(poison(attack, data.graph, data.labels().for_attacker()))
+            defenses = {row: REGEPlus(**settings) for row, settings in ABLATIONS.items()} | {
+                "REGE (D)": rege_d(name)
+            }
+            scores.append([accuracy(defense, data, graph, 1) for defense in defenses.values()])
+        study[column] = dict(zip(defenses, np.mean(scores, axis=0), strict=True))
     study["Mean"] = pd.DataFrame(study).mean(axis=1).to_dict()
     return study
 

@@ -76,11 +76,12 @@ def test_energy_of_a_clique():
     assert [spectrum(clique, 4).energy(rank) for rank in (1, 4)] == pytest.approx([9 / 12, 1])
 
 
-def test_the_approximation_keeps_the_large_entries_and_the_radii():
+def test_the_approximation_keeps_the_large_entries_and_follows_the_radii():
     graph = Synthetic(nodes=500).load().graph
     few, all_anchors = (Scale(exact_up_to=100, components=40, anchors=k) for k in (250, 500))
     radii = [DataRadii().of(graph, scale).radii for scale in (few, all_anchors)]
     np.testing.assert_allclose(*radii, atol=0.02)
+    assert np.corrcoef(radii[0], DataRadii().of(graph).radii)[0, 1] > 0.4
     ours, exact = (list(Views(max_rank=20).of(graph, scale))[-1] for scale in (few, Scale()))
     assert (ours * exact).nnz > 0.8 * exact.nnz
 

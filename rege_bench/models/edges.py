@@ -6,11 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from rege_bench.compute import tensor
 from rege_bench.graph import Graph
-from rege_bench.models.operators import Sparse, normalized
+from rege_bench.models.operators import Sparse, normalized, whole_vectors
 
 HASH_BITS = 22
 
@@ -31,8 +30,7 @@ class _PairProducts(torch.autograd.Function):
 
 def pair_products(pairs: Sparse, left: Tensor, right: Tensor) -> Tensor:
     """left_i · right_j for each entry of `pairs`, with no rows gathered."""
-    if spare := -left.shape[1] % 16:  # The kernel is several times as fast on whole vectors.
-        left, right = pad(left, (0, spare)), pad(right, (0, spare))
+    left, right = whole_vectors(left), whole_vectors(right)
     products: Tensor = _PairProducts.apply(pairs, left, right)
     return products
 

@@ -10,13 +10,18 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, pad
 
 from rege_bench.compute import tensor
 
 
 class Operator(Protocol):
     def __matmul__(self, dense: Tensor, /) -> Tensor: ...
+
+
+def whole_vectors(dense: Tensor) -> Tensor:
+    """Zero columns up to a multiple of 16, on which sampled products are several times as fast."""
+    return pad(dense, (0, -dense.shape[1] % 16)) if dense.shape[1] % 16 else dense
 
 
 class Sparse:

@@ -67,8 +67,8 @@ def _data_radii(graph: Graph, settings: DataRadii, scale: Scale) -> Arrays:
     n = graph.num_nodes
     rebuilt = Reconstruction(graph, scale)
     step = min(settings.step, 5) if n < SMALL_GRAPH else settings.step
-    ranks = range(settings.first_rank, rebuilt.max_rank, step) or [rebuilt.max_rank]
-    block, outside, row_sums = (_cut_consensus if settings.cut else _consensus)(rebuilt, ranks)
+    shares = _view_shares(rebuilt, settings.first_rank, step)
+    block, outside, row_sums = (_cut_consensus if settings.cut else _consensus)(rebuilt, shares)
 
     # In an approximated graph, the other entries of a row stand at their exact mean.
     others = n - rebuilt.row_totals(torch.ones(1, 1).expand_as(block), torch.ones_like(outside))
@@ -95,32 +95,41 @@ def _data_radii(graph: Graph, settings: DataRadii, scale: Scale) -> Arrays:
     }
 
 
-def _consensus(rebuilt: Reconstruction, ranks: range | list[int]) -> tuple[Tensor, Tensor, Tensor]:
+def _view_shares(rebuilt: Reconstruction, first: int, step: int) -> dict[int, float]:
+    """The views' ranks, and their shares of W. A few views stand for all that are not computed."""
+    ranks = np.arange(first, len(rebuilt.vectors), step)
+    groups = [[rank] for rank in ranks[ranks < rebuilt.max_rank]]
+    groups += [list(group) for group in np.array_split(ranks[ranks >= rebuilt.max_rank], 8)]
+    shares = {int(np.median(group)): len(group) / len(ranks) for group in groups if group}
+    return shares or {rebuilt.max_rank: 1.0}
+
+
+def _consensus(rebuilt: Reconstruction, shares: dict[int, float]) -> tuple[Tensor, Tensor, Tensor]:
     """Eq. 2.3 on the candidate pairs, and its row sums. Uncut, W is one filter plus a constant."""
-    weights, offset = np.zeros_like(rebuilt.weights), 0.0
-    for _ in rebuilt.at_ranks(ranks):
+    weights, fill, offset = np.zeros_like(rebuilt.weights), 0.0, 0.0
+    for rank in rebuilt.at_ranks(shares):
         low, high = rebuilt.extremes()
         if high - low > 1e-6:
-            weights += rebuilt.weights / (high - low) / len(ranks)
-            offset -= low / (high - low) / len(ranks)
-    rebuilt.move_to(weights)
+            factor = shares[rank] / (high - low)
+            weights += factor * rebuilt.weights
+            fill, offset = fill + factor * rebuilt.fill, offset - factor * low
+    rebuilt.move_to(weights, fill)
     block, outside = (rebuilt.block + offset).clamp_(0, 1), (rebuilt.outside + offset).clamp_(0, 1)
     if rebuilt.exact:
         return block, outside, rebuilt.row_totals(block, outside)
     vectors = rebuilt.vectors.double()
     row_sums = vectors @ (tensor(weights) * vectors.sum(0)) + offset * len(vectors)
-    return block, outside, row_sums
+    return block, outside, row_sums + fill * tensor(rebuilt.adjacency.sum(axis=1))
 
 
 def _cut_consensus(
-    rebuilt: Reconstruction, ranks: range | list[int]
+    rebuilt: Reconstruction, shares: dict[int, float]
 ) -> tuple[Tensor, Tensor, Tensor]:
     block, outside = torch.zeros_like(rebuilt.block), torch.zeros_like(rebuilt.outside)
-    for _ in rebuilt.at_ranks(ranks):
+    for rank in rebuilt.at_ranks(shares):
         middle = sum(rebuilt.extremes()) / 2 + 1e-6
-        block += rebuilt.block > middle
-        outside += rebuilt.outside > middle
-    block, outside = block / len(ranks), outside / len(ranks)
+        block.add_(rebuilt.block > middle, alpha=shares[rank])
+        outside.add_(rebuilt.outside > middle, alpha=shares[rank])
     return block, outside, rebuilt.row_totals(block, outside)
 
 

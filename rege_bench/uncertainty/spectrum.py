@@ -10,14 +10,15 @@ from pydantic import PositiveInt
 from scipy.sparse.linalg import eigsh
 from torch import Tensor
 
-from rege_bench.compute import require_memory, shared, tensor
+from rege_bench.compute import array, require_memory, shared, tensor
 from rege_bench.errors import require
-from rege_bench.graph import Graph
-from rege_bench.models.operators import Sparse
+from rege_bench.graph import Graph, entries_at
+from rege_bench.models.operators import Sparse, whole_vectors
 from rege_bench.settings import Settings
 from rege_bench.storage import Arrays, stored
 
 MAX_NODES, MAX_EDGES = 500_000, 10_000_000
+NEAR_PAIRS_A_NODE = 100
 SMALL_GRAPH = 1000  # REGE's constants are made for a few thousand nodes; below this they adapt.
 
 
@@ -88,8 +89,8 @@ def require_size(graph: Graph) -> None:
 class Scale(Settings):
     """How a graph of more than `exact_up_to` nodes is approximated, so that nothing is n × n.
 
-    It gets `components` eigenpairs. Its reconstructions are evaluated on its edges, its diagonal
-    and all pairs among the `anchors` nodes with most spectral mass, where the large entries lie.
+    It gets `components` eigenpairs. Its reconstructions are evaluated where their large entries
+    lie: on pairs within two hops, and among the `anchors` nodes with most spectral mass.
     """
 
     exact_up_to: PositiveInt = 5000
@@ -97,8 +98,15 @@ class Scale(Settings):
     anchors: PositiveInt = 4000
 
 
+def _near_pairs(graph: Graph, budget: int) -> sp.csr_array:
+    """The diagonal, the edges, and up to `budget` pairs that share a neighbour, rarest first."""
+    order = np.argsort(graph.degree, kind="stable")
+    middles = graph.adjacency[order[(graph.degree[order].astype(float) ** 2).cumsum() <= budget]]
+    return sp.csr_array(graph.adjacency + sp.eye_array(graph.num_nodes) + middles.T @ middles)
+
+
 class Reconstruction:
-    """Q diag(w) Qᵀ on the candidate pairs: a `block` among the anchors, and `outside` values."""
+    """Q diag(w) Qᵀ + t A on the candidate pairs: a `block` among the anchors, and `outside`."""
 
     def __init__(self, graph: Graph, scale: Scale) -> None:
         n = graph.num_nodes
@@ -114,16 +122,22 @@ class Reconstruction:
             )
             self.anchors = np.sort(np.argsort(-mass, kind="stable")[: scale.anchors])
         self._anchor_vectors = self.vectors if self.exact else self.vectors[tensor(self.anchors)]
-        rows, columns = (graph.adjacency + sp.eye_array(n)).nonzero()
+        rows, columns = _near_pairs(graph, 0 if self.exact else NEAR_PAIRS_A_NODE * n).nonzero()
         apart = ~(np.isin(rows, self.anchors) & np.isin(columns, self.anchors))
         pattern = np.ones(apart.sum()), (rows[apart], columns[apart])
         self.outside_pairs = Sparse(sp.csr_array(pattern, shape=(n, n)))
         self.block = torch.zeros(len(self.anchors), len(self.anchors))
         self.outside = torch.zeros_like(self.outside_pairs.values)
-        self.weights = np.zeros(self.vectors.shape[1])
+        self.weights, self.fill = np.zeros(self.vectors.shape[1]), 0.0
+        self.adjacency = graph.adjacency
 
-    def move_to(self, weights: np.ndarray) -> None:
-        """Change w. Only the components that differ are multiplied out."""
+    def move_to(self, weights: np.ndarray, fill: float = 0.0) -> None:
+        """Change w and t. Only the components that differ are multiplied out."""
+        if fill != self.fill:
+            pairs = array(torch.stack([self.outside_pairs.rows, self.outside_pairs.columns], dim=1))
+            among_anchors = self.adjacency[self.anchors][:, self.anchors].toarray()
+            self.block.add_(tensor(among_anchors), alpha=fill - self.fill)
+            self.outside.add_(tensor(entries_at(self.adjacency, pairs)), alpha=fill - self.fill)
         weights = weights[: len(self.weights)]
         changed = np.flatnonzero(weights != self.weights)
         if len(changed):
@@ -133,12 +147,21 @@ class Reconstruction:
             self.block.addmm_(thin * step, thin.T)
             if len(self.outside):
                 thin = self.vectors[:, span].contiguous()
-                self.outside += self.outside_pairs.sampled(thin * step, thin)
-        self.weights = weights
+                self.outside += self.outside_pairs.sampled(
+                    whole_vectors(thin * step), whole_vectors(thin)
+                )
+        self.weights, self.fill = weights, fill
 
     def at_ranks(self, ranks: Iterable[int]) -> Iterator[int]:
+        """Move to each rank in turn.
+
+        Past the computed eigenpairs, the rest of A returns as its energy would if the remaining
+        magnitudes fell off evenly.
+        """
         for rank in ranks:
-            self.move_to(self.spectrum.up_to(rank))
+            beyond = max(0, rank - self.max_rank) / max(1, len(self.vectors) - self.max_rank)
+            fill = 1 - (1 - beyond) ** 3
+            self.move_to((1 - fill) * self.spectrum.up_to(min(rank, self.max_rank)), fill)
             yield rank
 
     def extremes(self) -> tuple[float, float]:
