@@ -179,3 +179,9 @@ def test_a_finished_job_is_shown_from_its_record(cli):
     first, again = cli(QUICK, "runs=2").out, cli(QUICK, "runs=2").out
     assert first.splitlines()[-2] == again.splitlines()[-2] and "rerun=true" in again
     assert len(cli.records()) == 1
+
+
+@pytest.mark.parametrize("defense", ["rege_d", "rege_m defense.radii.width=16"])
+def test_the_recipe_of_the_papers_text_learns(defense, cli):
+    cli(f"attack=none defense={defense} defense.recipe=text defense.patience=2 runs=1")
+    assert cli.records()[0]["metrics"]["accuracy"][0] > 0.8

@@ -71,6 +71,12 @@ def test_radii_do_not_depend_on_the_order_of_the_nodes_despite_equal_eigenvalues
     )
 
 
+@pytest.mark.parametrize("cut", [False, True])
+def test_unscaled_radii_stay_in_the_unit_range_over_many_views(cut):
+    radii = DataRadii(cut=cut, rescale=False).of(Synthetic().load().graph).radii
+    assert radii.min() >= 0 and radii.max() <= 1
+
+
 def test_energy_of_a_clique():
     clique = Graph(np.ones((4, 4)) - np.eye(4))  # Eigenvalues 3, -1, -1, -1.
     assert [spectrum(clique, 4).energy(rank) for rank in (1, 4)] == pytest.approx([9 / 12, 1])

@@ -71,6 +71,9 @@ def main(argv: list[str] | None = None) -> int:
     except RegeError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # As in `rege-bench ... | head`.
+        sys.stdout = None
+        return 141
     except KeyboardInterrupt:
         print("\nStopped. Finished seeds are kept, and the same command goes on.", file=sys.stderr)
         return 130

@@ -130,6 +130,7 @@ def _cut_consensus(
         middle = sum(rebuilt.extremes()) / 2 + 1e-6
         block.add_(rebuilt.block > middle, alpha=shares[rank])
         outside.add_(rebuilt.outside > middle, alpha=shares[rank])
+    block, outside = block.clamp_(max=1), outside.clamp_(max=1)  # Rounded shares can pass 1.
     return block, outside, rebuilt.row_totals(block, outside)
 
 
