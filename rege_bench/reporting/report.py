@@ -46,6 +46,6 @@ def page(sections: dict[str, list[Table]], pictures: dict[str, bytes]) -> str:
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>rege_bench report</title><style>{STYLE}</style><h1>rege_bench report</h1>"
         '<p>Measured figures are black. <span class="published">Published figures are orange</span>'
-        " and stand below the measured ones. REGE's were measured on other attacked graphs than these.</p>"
+        " and stand below the measured ones. REGE's come from other attacked graphs.</p>"
         f"<nav>{links}</nav>{body}</html>\n"
     )
