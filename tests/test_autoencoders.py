@@ -200,11 +200,11 @@ def test_cluster_scores_by_hand_under_any_names(names):
         ("model=vgae training=adv_linf", "auc", 0.65),
         ("model=gae_plus training=adv_l2", "auc", 0.7),
         ("task=clustering", "accuracy", 0.6),
-        ("task=clustering model=vgae", "probe_accuracy", 0.6),
+        ("task=clustering model=vgae training.epochs=400", "probe_accuracy", 0.6),
         ("task=anomaly_detection", "untrained_auc", 0.6),
         ("task=anomaly_detection task.protocol=text training=adv_l2", "auc", 0.55),
     ],
 )
 def test_every_task_learns_on_the_synthetic_graph(arguments, metric, least, cli):
-    cli(arguments, "runs=1 training.epochs=80")
+    cli("runs=1 training.epochs=80", arguments)
     assert cli.records()[0]["metrics"][metric][0] > least

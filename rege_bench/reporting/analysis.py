@@ -11,7 +11,7 @@ from scipy import stats
 from rege_bench.reporting.catalogue import Catalogue
 from rege_bench.reporting.names import ATTACKS, BASELINES, GRAPHS, METHODS, RATES, label
 from rege_bench.reporting.paper_tables import comparison
-from rege_bench.reporting.published import Cell
+from rege_bench.reporting.published import Cell, cell_of, departures, figures
 from rege_bench.reporting.table import Table
 
 Rows = list[tuple[str, list]]
@@ -217,6 +217,9 @@ def cost(catalogue: Catalogue) -> Table:
 
 def analysis_tables(catalogue: Catalogue) -> list[Table]:
     tables = [table(catalogue) for table in (claims, significance, ranks, agreement, cost)]
+    published = {figure.cell._replace(method="") for figure in figures()}
+    own = [result for result in catalogue.own if result.runs]
+    used = [r for r in own if cell_of(r)._replace(method="") in published and not departures(r)]
     for table in tables:
-        table.pooled_own = any(result.runs for result in catalogue.own)
+        table.pooled_own = bool(own if table.name == "cost" else used)
     return tables
