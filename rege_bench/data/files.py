@@ -48,7 +48,8 @@ class Files(Dataset):
         labels = tables["labels"].labels(known, self.label_column) if self.labels else {}
         parts = tables["split"].split(known | labels.keys()) if self.split else {}
         notes += [note for table in tables.values() for note in table.text.notes]
-        for path, ids in zip(paths.values(), (described, labels, parts), strict=True):
+        listed_ids: list[Collection[str]] = [described, labels, parts]
+        for path, ids in zip(paths.values(), listed_ids, strict=True):
             notes += self._compare(path, ids, linked, fixed=matrix is not None) if path else []
 
         if not matrix:
