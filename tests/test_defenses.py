@@ -21,7 +21,7 @@ from rege_bench.defenses.gadc import diffused
 from rege_bench.defenses.gcn import Undefended
 from rege_bench.defenses.gcn_svd import GCNSVD, LowRank
 from rege_bench.defenses.gnnguard import GNNGuard, guard
-from rege_bench.defenses.graph_reshape import GraphReshape
+from rege_bench.defenses.graph_reshape import GraphReshape, Locator
 from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.defenses.ricci_gnn import distances_under, ricci_flow
 from rege_bench.defenses.transport import Transport
@@ -261,6 +261,21 @@ def test_adversarial_graphs_stay_within_budget_of_the_given_one(warm_start, smal
         small.graph, small.labels()
     )
     assert len(flips) == 10 and 0 < max(flips) <= 0.05 * small.graph.num_edges
+
+
+def test_graph_reshapes_locator_equals_its_dense_form(small, float64):
+    graph, locator = small.graph, Locator(small.graph, hidden=5)
+    a, x = (torch.tensor(m.toarray()).double() for m in (graph.adjacency, graph.x))
+    scale = a.sum(1).clamp(min=1).rsqrt()
+    dense = [
+        locator.activation(m @ locator.layer.weight + locator.layer.bias).softmax(1)
+        for m in (x, scale[:, None] * a * scale @ x)
+    ]
+    cosines = torch.mul(*locator()).sum(1), torch.cosine_similarity(*dense)
+    torch.testing.assert_close(*cosines)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(c.sum(), list(locator.parameters())) for c in cosines)
+    )
 
 
 def test_graph_reshape_rewires_only_the_tractive_nodes(small):

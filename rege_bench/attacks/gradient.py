@@ -19,6 +19,7 @@ from rege_bench.models.gcn import GCNNetwork
 from rege_bench.models.operators import Operator, Sparse, normalized
 
 TILE = 640  # Rows and columns of scores that stay in a CPU's cache.
+GATHERED = 1024  # Pairs whose factors stay there.
 
 
 class Propagation:
@@ -43,6 +44,15 @@ class Tile:
         r, c = pairs[:, 0] - self.top, pairs[:, 1] - self.left
         inside = (r >= 0) & (r < self.values.shape[0]) & (c >= 0) & (c < self.values.shape[1])
         return r[inside], c[inside]
+
+
+def by_tile(pairs: np.ndarray) -> dict[tuple[int, int], Tensor]:
+    """Pairs i < j, under the top left corner of their tile."""
+    corners = pairs // TILE * TILE
+    keys = corners[:, 0] << 32 | corners[:, 1]
+    order = np.argsort(keys, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    return {tuple(corners[group[0]]): tensor(pairs[group]) for group in groups if len(group)}
 
 
 class PairGradient:
@@ -79,7 +89,12 @@ class PairGradient:
         """g for k × 2 pairs."""
         if self._sparse:
             raise NotImplementedError("With a sparse term, read the pairs from the tiles.")
-        return (self._u.index_select(0, pairs[:, 0]) * self._v.index_select(0, pairs[:, 1])).sum(1)
+        return torch.cat(
+            [
+                self._u.index_select(0, part[:, 0]).mul_(self._v.index_select(0, part[:, 1])).sum(1)
+                for part in pairs.split(GATHERED)
+            ]
+        )
 
     def tiles(self) -> Iterator[Tile]:
         n = len(self._u)

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from rege_bench.attacks.gradient import PairGradient
+from rege_bench.attacks.gradient import PairGradient, by_tile
 from rege_bench.compute import array, tensor
 from rege_bench.graph import Graph, entries_at, symmetric
 
@@ -58,12 +58,13 @@ class Relaxation:
         pairs = np.concatenate([edges, self.pairs[inserted]])
         signs = np.r_[-np.ones(len(edges)), np.ones(inserted.sum())]
         values = np.r_[entries_at(removed, edges), self.values[inserted]]
-        known = tensor(pairs)
-        values += step * signs * array(gradient.at(known))
+        values += step * signs * array(gradient.at(tensor(pairs)))
+        known = by_tile(pairs)
 
         shift = projection_shift(values, self.budget)
         for tile in gradient.tiles():
-            tile.values[tile.locate(known)] = -torch.inf
+            if (corner := (tile.top, tile.left)) in known:
+                tile.values[tile.locate(known[corner])] = -torch.inf
             scores = array(tile.values).ravel()
             found = np.flatnonzero(scores > shift / step)
             if len(found) > len(values):

@@ -9,13 +9,14 @@ since no later epoch could be selected.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, normalize
+from torch.nn.functional import cross_entropy
 
 from rege_bench.attacks.gradient import FrozenGCN, PairGradient, Propagation
 from rege_bench.compute import array, require_memory, tensor
@@ -33,6 +34,22 @@ HIGH, LOW = 0.7, 0.2  # The caps on the mean cosine of true pairs, and of shuffl
 DECAY = 5e-6
 
 
+class _UnitSoftmax(torch.autograd.Function):
+    """Each row's softmax at length 1, since only cosines are read. Its sum cancels in backward."""
+
+    @staticmethod
+    def forward(ctx: Any, z: Tensor) -> Tensor:
+        u = z.softmax(1)
+        ctx.save_for_backward(u.mul_(u.norm(dim=1, keepdim=True).reciprocal_()))
+        return u
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        (u,) = ctx.saved_tensors
+        product: Tensor = gradient * u
+        return product.addcmul_(u * u, product.sum(1, keepdim=True), value=-1)
+
+
 class Locator(nn.Module):
     """One encoder, for a node's own features (u) and for its neighbours' (v)."""
 
@@ -46,16 +63,15 @@ class Locator(nn.Module):
         projected = self.x @ self.layer.weight
         operators: tuple[Operator, Operator] = Identity(), self.a
         u, v = (
-            normalize(self.activation(self.layer.spread(a, projected)).softmax(1), dim=1)
-            for a in operators
+            _UnitSoftmax.apply(self.activation(self.layer.spread(a, projected))) for a in operators
         )
         return u, v
 
     def loss(self) -> Tensor:
         u, v = self.forward()
         true, shuffled = (
-            (u * v).sum() / len(u),
-            (u.index_select(0, torch.randperm(len(u))) * v).sum() / len(u),
+            rows.ravel() @ v.ravel() / len(u)
+            for rows in (u, u.index_select(0, torch.randperm(len(u))))
         )
         return 1 - true.clamp(max=HIGH) + shuffled.clamp(min=LOW)
 
