@@ -23,21 +23,27 @@ from rege_bench.tasks.base import Facts, Outcome, Task, Trial
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Finished:
+    outcome: Outcome
+    seconds: float
+    cpu_seconds: float
+
+
 @dataclass
 class _Run:
     job: Job
     device: str = "cpu"
     facts: Facts = field(default_factory=Facts)
     report: Report = field(default_factory=Report)
-    outcomes: dict[int, Outcome] = field(default_factory=dict)
-    seconds: dict[int, float] = field(default_factory=dict)
-    cpu_seconds: dict[int, float] = field(default_factory=dict)
+    finished: dict[int, _Finished] = field(default_factory=dict)
     cpu_to_prepare: float = 0.0
 
     def record(self, seeds: list[int], status: str = "ok") -> records.Record:
-        outcomes = [self.outcomes[seed] for seed in seeds if status == "ok"]
+        finished = [self.finished[seed] for seed in seeds if status == "ok"]
+        outcomes = [seed.outcome for seed in finished]
         names = outcomes[0].metrics if outcomes else {}
-        fit = round(sum(self.seconds.get(seed, 0) for seed in seeds), 3)
+        fit = round(sum(seed.seconds for seed in finished), 3)
         return {
             "format": records.FORMAT,
             "status": status,
@@ -50,7 +56,7 @@ class _Run:
             "seconds": {**self.facts.seconds, "fit": fit},
             "cpu_seconds": {
                 "prepare": round(self.cpu_to_prepare, 3),
-                "fit": round(sum(self.cpu_seconds.get(seed, 0) for seed in seeds), 3),
+                "fit": round(sum(seed.cpu_seconds for seed in finished), 3),
             },
             "key": self.job.key,
             "code": self.job.code,
@@ -92,13 +98,14 @@ class _Run:
         if not all(map(math.isfinite, outcome.metrics.values())):
             raise FloatingPointError(f"A score is not a number: {outcome.metrics}")
         json.dumps(outcome.details, allow_nan=False)
-        self.outcomes[seed], self.seconds[seed] = outcome, time.perf_counter() - start
-        self.cpu_seconds[seed] = time.process_time() - cpu_start
+        self.finished[seed] = _Finished(
+            outcome, time.perf_counter() - start, time.process_time() - cpu_start
+        )
         self.report.records.append(self.save(self.record([seed])))
 
     def merge(self) -> records.Record:
         """Each seed was saved as it finished. One record of them all takes their place."""
-        record, singles = self.record(list(self.outcomes)), self.report.records
+        record, singles = self.record(list(self.finished)), self.report.records
         if len(singles) > 1:
             self.report.records = [self.save(record)]
             for single in singles:
@@ -124,14 +131,15 @@ def run_job(
                     raise
                 except Exception as error:
                     run.fail([seed], error)
-        if not run.outcomes:
+        if not run.finished:
             return run.report
         record = run.merge()
     except Exception as error:
-        run.fail([seed for seed in seeds if seed not in run.outcomes], error)
+        run.fail([seed for seed in seeds if seed not in run.finished], error)
         return run.report
+    outcomes = [seed.outcome for seed in run.finished.values()]
     try:
-        logger.log(record, list(run.outcomes.values()), job.name, sweep, job.run.results_dir)
+        logger.log(record, outcomes, job.name, sweep, job.run.results_dir)
     except Exception as error:
         log.warning("The logger failed, but the record is safe: %s", error)
     return run.report

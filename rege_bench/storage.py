@@ -45,10 +45,15 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 class Entry:
-    """One cached set of arrays. Use it as a context manager, so that one job computes it."""
+    """One cached set of arrays, named by `key` and by the code of the `module` that makes it.
 
-    def __init__(self, kind: str, *key: Any) -> None:
-        self.path = cache_folder() / kind / f"{digest(*key)}.npz"
+    Use it as a context manager, so that one job computes it. A notebook's or a script's own code
+    has no source to name it by, so its arrays are never kept.
+    """
+
+    def __init__(self, kind: str, key: Any, module: str) -> None:
+        self.path = cache_folder() / kind / f"{digest(key, code_digest(module))}.npz"
+        self._kept = module != "__main__"
         self._lock = FileLock(self.path.with_suffix(".lock"))
 
     def __enter__(self) -> "Entry":
@@ -82,8 +87,9 @@ class Entry:
     def write(self, arrays: Arrays) -> None:
         import numpy as np
 
-        with atomically(self.path) as scratch, scratch.open("wb") as file:
-            np.savez(file, **arrays)
+        if self._kept:
+            with atomically(self.path) as scratch, scratch.open("wb") as file:
+                np.savez(file, **arrays)
 
 
 def stored(compute: Callable[P, Arrays]) -> Callable[P, Arrays]:
@@ -94,8 +100,7 @@ def stored(compute: Callable[P, Arrays]) -> Callable[P, Arrays]:
     def cached(*args: P.args, **kwargs: P.kwargs) -> Arrays:
         arguments = signature.bind(*args, **kwargs)
         arguments.apply_defaults()
-        key = arguments.arguments, code_digest(compute.__module__)
-        with Entry(compute.__name__.strip("_"), *key) as entry:
+        with Entry(compute.__name__.strip("_"), arguments.arguments, compute.__module__) as entry:
             arrays = entry.read()
             if arrays is None:
                 arrays = compute(*args, **kwargs)

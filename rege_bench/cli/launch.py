@@ -18,7 +18,7 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig
 
 from rege_bench.cli.build import build
-from rege_bench.cli.options import Options
+from rege_bench.cli.options import Options, quoted
 from rege_bench.cli.summary import progress_line
 from rege_bench.errors import RegeError
 from rege_bench.job import Job, Report
@@ -84,8 +84,8 @@ def launch(work: Work, options: Options, overrides: list[str] | None) -> list[Re
         return [worker.run(number) for number in range(len(work))]
 
     # Each job composes this config again, from the overrides that it lists.
-    folder = str(work[0][0].run.results_dir / "logs" / sweep).replace("'", r"\'")
-    overrides = ["hydra.mode=MULTIRUN", f"hydra.sweep.dir='{folder}'", *overrides]
+    folder = quoted(work[0][0].run.results_dir / "logs" / sweep)
+    overrides = ["hydra.mode=MULTIRUN", f"hydra.sweep.dir={folder}", *overrides]
     config = compose("config", overrides, return_hydra_config=True)
     HydraConfig.instance().set_config(config)
     context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))

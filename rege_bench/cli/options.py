@@ -17,6 +17,13 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {close[0]}?" if close else ""
 
 
+def quoted(text: object) -> str:
+    """Any text as one value of a Hydra override."""
+    from hydra.core.override_parser.types import Quote, QuotedString
+
+    return QuotedString(str(text), Quote.single).with_quotes()
+
+
 class Options:
     def __init__(self, config_dirs: Iterable[Path] = ()) -> None:
         self.config_dirs = [folder.resolve() for folder in config_dirs]
@@ -40,10 +47,8 @@ class Options:
     @property
     def search_path(self) -> list[str]:
         """The override that lets Hydra find the user's folders."""
-        quoted = ",".join(
-            "'file://{}'".format(str(folder).replace("'", r"\'")) for folder in self.config_dirs
-        )
-        return [f"hydra.searchpath=[{quoted}]"] if quoted else []
+        folders = ",".join(quoted(f"file://{folder}") for folder in self.config_dirs)
+        return [f"hydra.searchpath=[{folders}]"] if folders else []
 
     def load(self, group: str, name: str) -> dict[str, Any]:
         """One option as Hydra composes it. A sweep composes each only once."""

@@ -117,7 +117,7 @@ class REGE(Defense):
         if self.views is None:
             return itertools.repeat(given, max(count, FEWEST_STAGES))
         views = _curriculum(self.model, self.views, self.scale, graph, labels)
-        spare = FEWEST_STAGES - count * (graph.num_nodes <= self.scale.exact_up_to)
+        spare = FEWEST_STAGES - count * self.scale.is_exact(graph)
         return itertools.chain(views, itertools.repeat(given, 0 if self.views.max_rank else spare))
 
     def _deviation(self, radii: np.ndarray) -> Tensor | None:

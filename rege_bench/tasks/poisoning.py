@@ -8,7 +8,7 @@ import numpy as np
 
 from rege_bench.attacks.base import Attack, GreedyAttack, budget_of, checked
 from rege_bench.errors import require
-from rege_bench.fingerprints import code_digest, digest
+from rege_bench.fingerprints import digest
 from rege_bench.graph import Graph, TrainingLabels, entries_at
 from rege_bench.places import REFERENCE
 from rege_bench.progress import progress
@@ -34,11 +34,8 @@ def poison(attack: Attack, graph: Graph, labels: TrainingLabels) -> np.ndarray:
     budget = budget_of(attack.rate, graph)
     if attack.source == "reference":
         return checked(_from_reference(attack, graph, labels, budget), graph, budget)
-    if type(attack).__module__ == "__main__":  # A notebook's code has no source to name it by.
-        return attack(graph, labels)
     attack.check(graph)
-    code = code_digest(type(attack).__module__)
-    with Entry("flips", _identity(attack, graph, labels), code) as entry:
+    with Entry("flips", _identity(attack, graph, labels), type(attack).__module__) as entry:
         cached = entry.read()
         if isinstance(attack, GreedyAttack):
             done = [] if cached is None else cached["pairs"].tolist()

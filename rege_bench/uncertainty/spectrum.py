@@ -97,6 +97,9 @@ class Scale(Settings):
     components: PositiveInt = 300
     anchors: PositiveInt = 4000
 
+    def is_exact(self, graph: Graph) -> bool:
+        return graph.num_nodes <= self.exact_up_to
+
 
 def _near_pairs(graph: Graph, budget: int) -> sp.csr_array:
     """The diagonal, the edges, and up to `budget` pairs that share a neighbour, rarest first."""
@@ -111,7 +114,7 @@ class Reconstruction:
     def __init__(self, graph: Graph, scale: Scale) -> None:
         n = graph.num_nodes
         require_size(graph)
-        self.exact = n <= scale.exact_up_to
+        self.exact = scale.is_exact(graph)
         self.max_rank = n if self.exact else min(n, scale.components)
         self.spectrum = spectrum(graph, self.max_rank)
         self.vectors = tensor(self.spectrum.vectors[:, : None if self.exact else self.max_rank])
