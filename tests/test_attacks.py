@@ -11,7 +11,7 @@ from rege_bench.attacks.base import budget_of
 from rege_bench.attacks.grad import GraD
 from rege_bench.attacks.gradient import FrozenGCN
 from rege_bench.attacks.meta import Meta, Surrogate
-from rege_bench.attacks.minmax import MinMax
+from rege_bench.attacks.minmax import MinMax, MinMaxOnTraining
 from rege_bench.attacks.pgd import Relaxation, projection_shift
 from rege_bench.attacks.prbcd import PRBCD
 from rege_bench.attacks.random import RandomFlips, pairs_by_number
@@ -26,6 +26,7 @@ from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.graph import TrainingLabels
 from rege_bench.models.gcn import GCN
 from rege_bench.models.operators import EdgeList, Sparse
+from rege_bench.storage import stored
 from rege_bench.tasks.poisoning import poison
 
 
@@ -150,6 +151,26 @@ def test_pairs_are_numbered_without_gaps():
 @pytest.fixture(scope="module")
 def medium():
     return Synthetic(nodes=300).load()
+
+
+def test_a_notebooks_own_work_is_never_served_stale(cache):
+    def edited(value):
+        def work():
+            return {"value": np.array(value)}
+
+        work.__module__ = "__main__"
+        return stored(work)()["value"]
+
+    assert (edited(1), edited(2)) == (1, 2)
+
+
+def test_minmax_on_training_moves_its_flips_to_the_training_nodes(medium):
+    labels = medium.labels().for_attacker()
+    everywhere, aimed = (
+        np.isin(attack(medium.graph, labels), labels.train).any(axis=1).mean()
+        for attack in (MinMax(), MinMaxOnTraining())
+    )
+    assert everywhere < 0.5 and aimed > 0.8
 
 
 def accuracy(data, logits):

@@ -3,6 +3,7 @@ Graph Neural Networks: An Optimization Perspective", IJCAI 2019.
 
 The default is CE-PGD against a fixed surrogate, which is what REGE calls MinMax.
 `retrain_steps` > 0 lets the surrogate adapt before each step, which is MinMax proper.
+`MinMaxOnTraining` raises the loss of the training nodes alone, as DeepRobust's example does.
 
 Departures. The final draw is chosen by the attack's own loss, where the authors' script reads
 the test labels. The surrogate trains for all its epochs, since an attack has no validation labels.
@@ -31,15 +32,20 @@ SURROGATE = GCN(hidden=32, bias=False, init="glorot")
 
 
 class Target:
-    """The authors' surrogate, its labels ŷ, and the loss against them outside validation."""
+    """The authors' surrogate, its labels ŷ, and the loss against them on `nodes`.
 
-    def __init__(self, graph: Graph, labels: TrainingLabels) -> None:
+    By default those are all but the validation nodes.
+    """
+
+    def __init__(
+        self, graph: Graph, labels: TrainingLabels, nodes: np.ndarray | None = None
+    ) -> None:
         graph = replace(graph, features=unit_rows(graph.x, 1))
         network = train_blind(SURROGATE, Training(decay_on="first_weight"), graph, labels)
         assert isinstance(network, GCNNetwork)
         self.network, self.x = network, operator(graph.x)
         self.guesses = guess_labels(network(SURROGATE.inputs(graph.adjacency, graph.x)), labels)
-        self.nodes = tensor(all_but(labels.validation, graph.num_nodes))
+        self.nodes = tensor(all_but(labels.validation, graph.num_nodes) if nodes is None else nodes)
 
     def loss(self, logits: Tensor) -> Tensor:
         return cross_entropy(logits[self.nodes], self.guesses[self.nodes])
@@ -53,8 +59,11 @@ class MinMax(Attack):
     draws: PositiveInt = 10
     retrain_steps: NonNegativeInt = 0
 
+    def target(self, graph: Graph, labels: TrainingLabels) -> Target:
+        return Target(graph, labels)
+
     def flips(self, graph: Graph, labels: TrainingLabels, budget: int) -> np.ndarray:
-        target, s = Target(graph, labels), Relaxation(graph, budget)
+        target, s = self.target(graph, labels), Relaxation(graph, budget)
         optimizer = Training(weight_decay=0).optimizer(target.network)
         frozen = FrozenGCN(target.network, target.x)
         for t in progress(range(1, self.steps + 1), "MinMax"):
@@ -68,3 +77,8 @@ class MinMax(Attack):
         return s.sample(
             self.draws, lambda a: target.loss(frozen.layers(Propagation(a).operator)[2])
         )
+
+
+class MinMaxOnTraining(MinMax):
+    def target(self, graph: Graph, labels: TrainingLabels) -> Target:
+        return Target(graph, labels, labels.train)

@@ -1,0 +1,3 @@
+# MinMax on the loss of the training nodes alone, which REGE's published columns resemble.
+defaults: [minmax, _self_]
+_target_: rege_bench.attacks.minmax.MinMaxOnTraining
