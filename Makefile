@@ -2,7 +2,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: run test lint peers tables figures report reproduce bench
+.PHONY: run test lint peers tables figures report reproduce recheck bench
 
 run: .venv/.installed
 	$(BIN)/python run.py $(ARGS)
@@ -22,6 +22,9 @@ tables figures report: .venv/.installed
 
 reproduce: .venv/.installed
 	$(BIN)/python run.py -m experiment=all hydra/launcher=joblib $(ARGS)
+
+recheck: .venv/.installed
+	$(BIN)/python scripts/recheck.py $(ARGS)
 
 bench: peers .venv/.ricci
 	$(BIN)/python scripts/bench.py $(ARGS)

@@ -1,10 +1,13 @@
 """Add a results folder's finished records, and their cached flips, to results/reference/.
 
+It also refreshes the tables that README.md and docs/reproduction.md quote.
+
 Usage: python scripts/pack_reference.py RESULTS_DIR
 Run it from the code, and with the REGE_BENCH_CACHE, that made the records.
 """
 
 import json
+import re
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -15,9 +18,13 @@ from rege_bench.attacks.base import GreedyAttack
 from rege_bench.cli.build import instantiate
 from rege_bench.fingerprints import digest
 from rege_bench.places import REFERENCE
+from rege_bench.reporting.catalogue import Catalogue
+from rege_bench.reporting.outputs import sections
 from rege_bench.reporting.records import Result, pool, read_reference, read_runs
 from rege_bench.storage import cache_folder
 from rege_bench.tasks.poisoning import reference_file
+
+ROOT = Path(__file__).resolve().parents[1]
 
 
 def pack_records(results: list[Result]) -> None:
@@ -59,9 +66,22 @@ def pack_flips(results: list[Result]) -> None:
             print(f"The cache has no flips for {path.name}.")
 
 
+def with_current_tables(text: str, catalogue: Catalogue) -> str:
+    tables = {table.name: table for part in sections(catalogue).values() for table in part}
+    return re.sub(
+        r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*",
+        lambda quoted: quoted[1] + tables[quoted[2]].markdown_grid(),
+        text,
+    )
+
+
 if __name__ == "__main__":
     own = [result for result in pool(read_runs(Path(sys.argv[1]))).values() if result.runs]
     kept = {**pool(read_reference()), **{result.record["key"]: result for result in own}}
     pack_records(list(kept.values()))
     pack_flips(own)
+    catalogue = Catalogue([], read_reference())
+    for page in (ROOT / "README.md", ROOT / "docs" / "reproduction.md"):
+        text = with_current_tables(page.read_text(encoding="utf-8"), catalogue)
+        page.write_text(text, encoding="utf-8")
     print(f"The reference holds {len(kept)} configurations.")

@@ -111,7 +111,9 @@ def test_the_projection_equals_bisection(values, budget):
     np.testing.assert_allclose(ours, plain.projection(values, budget), atol=1e-7)
 
 
-def test_sparse_pgd_steps_equal_dense_ones(small, float64):
+@pytest.mark.parametrize("tile", [16, 640])
+def test_sparse_pgd_steps_equal_dense_ones(tile, small, float64, monkeypatch):
+    monkeypatch.setattr("rege_bench.attacks.gradient.TILE", tile)
     graph, answers = small.graph, torch.tensor(small.classes)
     with seeded(0):
         network = GCN().build(30, 3).eval()

@@ -4,8 +4,8 @@ import pytest
 from plain import ROOT, TINY
 
 from rege_bench.reporting.catalogue import Catalogue
-from rege_bench.reporting.extra_tables import headline
 from rege_bench.reporting.records import read_reference
+from scripts.pack_reference import with_current_tables
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -42,6 +42,8 @@ def test_commands_resolve_and_links_lead_somewhere(page, cli, tmp_path, monkeypa
         assert (page.parent / link).exists(), link
 
 
-def test_the_readmes_table_is_that_of_the_records():
-    table = headline(Catalogue([], read_reference()))
-    assert table.markdown_grid() in (ROOT / "README.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("page", ["README.md", "docs/reproduction.md"])
+def test_quoted_tables_are_those_of_the_records(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    emptied = re.sub(r"(-->\n)(\|.*\n)+", r"\1", text)
+    assert emptied != text == with_current_tables(emptied, Catalogue([], read_reference()))

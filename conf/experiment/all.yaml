@@ -20,6 +20,7 @@ include:
   - rege_figure3
   - rege_figure5
   - splits
+  - minmax_readings
   - robustness
   - gae_plus
   - gae_table6

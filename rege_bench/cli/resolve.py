@@ -121,7 +121,7 @@ class Resolution:
                     changed[key] = value
                 else:
                     assign(config, key, default)  # 1 and 1.0 are one configuration.
-        return Job(nodes, config, dict(sorted(changed.items())), run, _name(config, changed))
+        return Job(nodes, config, dict(sorted(changed.items())), run, overrides_of(config, changed))
 
     def _implied_task(self, default: str) -> str:
         for group in ("model", "training"):
@@ -211,7 +211,7 @@ def _recorded(group: str, node: dict[str, Any]) -> dict[str, Any]:
     return shown
 
 
-def _name(config: dict[str, Any], changed: dict[str, Any]) -> str:
+def overrides_of(config: dict[str, Any], changed: dict[str, Any]) -> str:
     """The overrides that give this job."""
     groups = (
         ["dataset", "attack", "defense"]

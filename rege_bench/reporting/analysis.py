@@ -8,10 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from rege_bench.reporting import agreement
 from rege_bench.reporting.catalogue import Catalogue
-from rege_bench.reporting.names import ATTACKS, BASELINES, GRAPHS, METHODS, RATES, label
+from rege_bench.reporting.names import (
+    ADVERSARIAL,
+    ATTACKS,
+    BASELINES,
+    GRAPHS,
+    METHODS,
+    RATES,
+    SWEPT_METRICS,
+    label,
+)
 from rege_bench.reporting.paper_tables import comparison
-from rege_bench.reporting.published import Cell, cell_of, departures, figures
+from rege_bench.reporting.published import Cell, figures
 from rege_bench.reporting.table import Table
 
 Rows = list[tuple[str, list]]
@@ -89,23 +99,54 @@ def significance(catalogue: Catalogue) -> Table:
     )
 
 
+def _controls(catalogue: Catalogue) -> dict[str, np.ndarray]:
+    """REGE (D)'s lead under Meta at 10 %, on each graph that has both sides."""
+
+    def mean(graph: str, method: str, changes: dict[str, object]) -> float:
+        result = catalogue.result(Cell("node_classification", graph, "meta", 0.1, method), changes)
+        return 100 * result.mean("accuracy") if result else np.nan
+
+    def lead(ours: dict[str, object], method: str, theirs: dict[str, object]) -> np.ndarray:
+        leads = np.array([mean(g, "rege_d", ours) - mean(g, method, theirs) for g in GRAPHS])
+        return np.asarray(leads[np.isfinite(leads)])
+
+    return {
+        "Radii: REGE (D) over no noise": lead({}, "rege_d", {"defense.noise": 0}),
+        "Radii: REGE (D) over shuffled radii": lead({}, "rege_d", {"defense.shuffle_radii": True}),
+        "REGE (D) as coded over REGE (D) as written": lead(
+            {}, "rege_d", {"defense.recipe": "text"}
+        ),
+        **{
+            f"REGE (D) over GCN-SVD, both with {rank} components": lead(
+                {"defense.views.max_rank": rank}, "gcn_svd", {"defense.rank": rank}
+            )
+            for rank in (10, 200)
+        },
+    }
+
+
 def claims(catalogue: Catalogue) -> Table:
     table = accuracies(catalogue)
     baselines = table[list(BASELINES)]
     best = baselines.max(axis=1, skipna=False)
+    leader = str(baselines.mean().fillna(0).idxmax())
     differences = {
+        f"REGE (D) over the baseline with the best mean, {label(leader)}": (
+            table["rege_d"] - table[leader]
+        ),
         "The better REGE over each column's best baseline": (
             table[["rege_d", "rege_m"]].max(axis=1, skipna=False) - best
         ),
         "REGE+ over each column's best baseline": table["rege_plus"] - best,
         "Curriculum: REGE (D) over REGE-NCT (D)": table["rege_d"] - table["rege_nct_d"],
         "Curriculum: REGE (M) over REGE-NCT (M)": table["rege_m"] - table["rege_nct_m"],
-        "Radii: REGE (M) over REGE (D)": table["rege_m"] - table["rege_d"],
         "Selecting REGE (D)'s view on test labels would add": (
             accuracies(catalogue, "leaky_best_view_accuracy")["rege_d"] - table["rege_d"]
         ),
+        "Radii: REGE (M) over REGE (D)": table["rege_m"] - table["rege_d"],
     }
     measured = {name: units(difference) for name, difference in differences.items()}
+    measured |= _controls(catalogue)
     frame = comparison(catalogue).query("paper == 'gae_at' and metric in ('auc', 'accuracy')")
     for task, part in frame.groupby("task", sort=False):
         means = part.set_index(["dataset", "method"])["measured_mean"].astype(float)
@@ -123,27 +164,27 @@ def claims(catalogue: Catalogue) -> Table:
     ]
     caption = (
         "The papers' claims, in points. A unit is a dataset and an attack or, for the autoencoders,"
-        " a dataset, a model and a norm."
+        " a dataset, a model and a norm. REGE's rows with four units are under Meta at 10%."
     )
     return Table("claims", caption, ["Units", "Mean", "95% interval"], rows, corner="Difference")
 
 
-def agreement(catalogue: Catalogue) -> Table:
-    frame = comparison(catalogue).drop_duplicates([*Cell._fields, "metric"])
-    rows: Rows = []
-    for method, part in frame.groupby("method", sort=False):
-        run = part.dropna(subset="measured_mean")
-        published, measured = 100 * run["mean"].mean(), 100 * run["measured_mean"].mean()
-        figures = (
-            [f"{published:.1f}", f"{measured:.1f}", f"{measured - published:+.1f}"]
-            if len(run)
-            else ["not run"] * 3
-        )
-        rows.append((label(str(method)), [f"{len(run)} of {len(part)}", *figures]))
-    caption = "Each method's mean in percent, over those of its published cells that were measured."
-    return Table(
-        "agreement", caption, ["Cells measured", "Published", "Measured", "Difference"], rows
-    )
+def sensitivity(catalogue: Catalogue) -> Table:
+    def spread(task: str, method: str, key: str) -> str:
+        points = catalogue.varied(Cell(task, "cora", "", None, method), f"training.{key}")
+        means = {value: 100 * result.mean(SWEPT_METRICS[task]) for value, result in points}
+        if len(means) < 2:
+            return "not run"
+        best = max(means, key=means.__getitem__)
+        return f"{means[best] - min(means.values()):.1f} (best at {best:g})"
+
+    rows: Rows = [
+        (f"{key}, {label(method)}", [spread(task, method, key) for task in SWEPT_METRICS])
+        for key in ("feature_epsilon", "edge_epsilon", "steps", "strength")
+        for method in ADVERSARIAL
+    ]
+    caption = "The best mean minus the worst, in points, as one setting moves on Cora."
+    return Table("sensitivity", caption, ["Link AUC", "Clustering NMI"], rows, corner="Setting")
 
 
 def ranking(catalogue: Catalogue) -> pd.DataFrame:
@@ -216,10 +257,11 @@ def cost(catalogue: Catalogue) -> Table:
 
 
 def analysis_tables(catalogue: Catalogue) -> list[Table]:
-    tables = [table(catalogue) for table in (claims, significance, ranks, agreement, cost)]
-    published = {figure.cell._replace(method="") for figure in figures()}
+    gaps = agreement.by_method, agreement.by_attack, agreement.by_task, agreement.minmax_readings
+    tables = [table(catalogue) for table in (claims, significance, ranks, sensitivity, *gaps, cost)]
+    published = {figure.cell.dataset for figure in figures()}
     own = [result for result in catalogue.own if result.runs]
-    used = [r for r in own if cell_of(r)._replace(method="") in published and not departures(r)]
+    used = [r for r in own if r.option("dataset") in published]
     for table in tables:
         table.pooled_own = bool(own if table.name == "cost" else used)
     return tables

@@ -61,7 +61,10 @@ class Catalogue:
         return [found.result for found in self._found.values() if found.result.runs]
 
     def varied(self, cell: Cell, key: str) -> list[tuple[Any, Result]]:
-        """The cell at each value of one setting, the default included, in order."""
+        """The cell at each value of one setting, the default included, in order.
+
+        All are cut down to the seeds that they share, since a seed also draws the edge split.
+        """
         points = []
         for result in self.results():
             if cell_of(result) == cell and departures(result).keys() <= {key}:
@@ -70,4 +73,8 @@ class Catalogue:
                     value = value[part]
                 if isinstance(value, int | float):
                     points.append((value, result))
-        return sorted(points, key=lambda point: point[0])
+        seeds = set.intersection(*(set(result.runs) for _, result in points)) if points else set()
+        return [
+            (value, result.only(seeds or result.runs))
+            for value, result in sorted(points, key=lambda point: point[0])
+        ]

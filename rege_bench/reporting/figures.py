@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from rege_bench.reporting import analysis
 from rege_bench.reporting.catalogue import Catalogue
-from rege_bench.reporting.names import ATTACKS, GRAPHS, METHODS, label
+from rege_bench.reporting.names import ADVERSARIAL, ATTACKS, GRAPHS, METHODS, SWEPT_METRICS, label
 from rege_bench.reporting.pictures import embedding_picture
 from rege_bench.reporting.published import Cell
 from rege_bench.reporting.records import Result
@@ -28,7 +28,6 @@ COLOURS = dict(
         strict=True,
     )
 )
-AUTOENCODER_TASKS = {"link_prediction": "auc", "clustering": "nmi"}
 
 
 def _panels(
@@ -137,21 +136,19 @@ def components(catalogue: Catalogue) -> Figure | None:
 
 def sensitivity(settings: dict[str, str]) -> Callable[[Catalogue], Figure | None]:
     def draw(catalogue: Catalogue) -> Figure | None:
-        figure, axes = _panels(len(settings), 2)
+        figure, axes = _panels(len(settings), 2, width=3.8)
         for row, (key, name) in zip(axes, settings.items(), strict=True):
-            for panel, (task, metric) in zip(row, AUTOENCODER_TASKS.items(), strict=True):
-                for method, colour in (("gae/adv_l2", "tab:blue"), ("gae/adv_linf", "tab:orange")):
-                    _curve(
-                        panel,
-                        catalogue.varied(Cell(task, "cora", "", None, method), f"training.{key}"),
-                        metric,
-                        label(method),
-                        colour,
-                    )
+            for panel, (task, metric) in zip(row, SWEPT_METRICS.items(), strict=True):
+                for k, method in enumerate(ADVERSARIAL):
+                    cell = Cell(task, "cora", "", None, method)
+                    points = catalogue.varied(cell, f"training.{key}")
+                    _curve(panel, points, metric, label(method), f"C{k}")
                 panel.set(
                     title=f"{task.replace('_', ' ')} on Cora", xlabel=name, ylabel=label(metric)
                 )
-                if "epsilon" in key and panel.has_data():
+                if "epsilon" not in key:
+                    panel.locator_params("x", integer=True)
+                elif panel.has_data():
                     panel.set_xscale("log")
         return _finished(figure)
 

@@ -7,6 +7,7 @@ NAMES = {
     "pubmed": "PubMed", "blogcatalog": "BlogCatalog", "flickr": "Flickr", "acm": "ACM",
     "none": "Clean", "minmax": "MinMax", "meta": "Meta", "grad": "GraD", "prbcd": "PR-BCD",
     "random": "Random", "dice": "DICE", "prognn_meta": "Pro-GNN's Meta",
+    "minmax_training": "MinMax on training nodes",
     "gcn": "GCN", "mlp": "MLP", "adv_train": "Adv-Train", "rgcn": "RGCN", "gcn_svd": "GCN-SVD",
     "gnnguard": "GNNGuard", "prognn": "ProGNN", "gadc": "GADC", "graph_reshape": "GraphReshape",
     "ricci_gnn": "Ricci-GNN", "rege_d": "REGE (D)", "rege_m": "REGE (M)",
@@ -31,6 +32,8 @@ BASELINES = (
     "graph_reshape",
     "ricci_gnn",
 )
+ADVERSARIAL = ("gae/adv_l2", "gae/adv_linf", "vgae/adv_l2", "vgae/adv_linf")
+SWEPT_METRICS = {"link_prediction": "auc", "clustering": "nmi"}
 METHODS = (*BASELINES, "rege_d", "rege_m", "rege_plus")
 
 
