@@ -10,11 +10,10 @@ run: .venv/.installed
 test: lint peers
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
 
-# What mypy infers for mixed types can depend on the hash seed.
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PYTHONHASHSEED=0 $(BIN)/mypy
+	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
 tables figures report: .venv/.installed
