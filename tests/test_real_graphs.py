@@ -5,13 +5,16 @@ import csv
 import numpy as np
 import pytest
 
+from rege_bench.cli.build import instantiate
 from rege_bench.data.attacked import ProGnnMeta
 from rege_bench.data.edge_split import split_edges
 from rege_bench.data.published import Citation, Social
+from rege_bench.fingerprints import digest
 from rege_bench.graph import entries_at
 from rege_bench.reporting.catalogue import Catalogue
-from rege_bench.reporting.published import Cell
+from rege_bench.reporting.published import Cell, figures
 from rege_bench.reporting.records import read_reference
+from rege_bench.tasks.poisoning import poison
 from rege_bench.uncertainty import conformal
 from rege_bench.uncertainty.model_radii import ModelRadii
 
@@ -82,6 +85,16 @@ def test_the_committed_flips_give_the_committed_cell(attack, extra, cli):
     assert np.mean(record["metrics"]["accuracy"]) == pytest.approx(
         committed.mean("accuracy"), abs=0.01
     )
+
+
+def test_every_column_has_its_flips_committed():
+    catalogue = Catalogue([], read_reference())
+    for cell in {figure.cell for figure in figures() if figure.cell.method == "gcn"}:
+        result = catalogue.result(cell)
+        data = instantiate(result.config["dataset"], "dataset").load()
+        attack = instantiate({**result.config["attack"], "source": "reference"}, "attack")
+        pairs = poison(attack, data.graph, data.labels().for_attacker())
+        assert digest(np.unique(pairs, axis=0)) == result.record["fingerprints"]["flips"], cell
 
 
 def test_conformal_coverage_over_100_resplits_of_cora():

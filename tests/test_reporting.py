@@ -108,6 +108,38 @@ def test_odd_text_compiles(tmp_path):
     )
 
 
+def test_a_sweep_of_one_setting_is_compared_on_the_seeds_that_its_points_share():
+    def at(hidden, seeds, values, **changed):
+        config = copy.deepcopy(STORED["config"])
+        config["model"]["hidden"] = hidden
+        changed["model.hidden"] = hidden
+        return record(seeds, values, "1", config=config, changed=changed, key=str(changed))
+
+    runs = [
+        at(8, [0, 1], [0.5, 0.9]),
+        at(4, [0], [0.4]),
+        at(2, [0], [0.1], **{"model.bias": False}),
+    ]
+    catalogue = Catalogue(runs, [])
+    points = catalogue.varied(cell_of(catalogue.own[0]), "model.hidden")
+    assert [(hidden, result.mean("accuracy")) for hidden, result in points] == [(4, 0.4), (8, 0.5)]
+
+
+def test_the_reference_has_every_published_cell_but_acms_on_one_graph_a_column():
+    catalogue, graphs = Catalogue([], records.read_reference()), {}
+    for cell in {figure.cell for figure in figures() if figure.cell.dataset != "acm"}:
+        result = catalogue.result(cell)
+        if cell.method in ("prognn", "adv_train"):
+            least = 3 if cell.rate == 0.1 else 1
+        elif cell.attack:
+            least = 10 if cell.rate in (0.01, 0.1) else 3
+        else:
+            least = 10 if cell.dataset in ("cora", "citeseer") else 3
+        assert result and len(result.runs) >= least and not result.failed, cell
+        fingerprints = result.record["fingerprints"]
+        assert graphs.setdefault(cell._replace(method=""), fingerprints) == fingerprints, cell
+
+
 def test_statistics_by_hand():
     np.testing.assert_allclose(holm([0.04, 0.01, 0.03]), [0.06, 0.03, 0.06])
     assert confidence_interval(np.array([1.0, 2, 3])) == pytest.approx(

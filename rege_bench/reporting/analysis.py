@@ -110,16 +110,16 @@ def _controls(catalogue: Catalogue) -> dict[str, np.ndarray]:
         leads = np.array([mean(g, "rege_d", ours) - mean(g, method, theirs) for g in GRAPHS])
         return np.asarray(leads[np.isfinite(leads)])
 
+    recipes: dict[str, dict[str, object]] = {"coded": {}, "written": {"defense.recipe": "text"}}
     return {
         "Radii: REGE (D) over no noise": lead({}, "rege_d", {"defense.noise": 0}),
         "Radii: REGE (D) over shuffled radii": lead({}, "rege_d", {"defense.shuffle_radii": True}),
-        "REGE (D) as coded over REGE (D) as written": lead(
-            {}, "rege_d", {"defense.recipe": "text"}
-        ),
+        "REGE (D) as coded over REGE (D) as written": lead({}, "rege_d", recipes["written"]),
         **{
-            f"REGE (D) over GCN-SVD, both with {rank} components": lead(
-                {"defense.views.max_rank": rank}, "gcn_svd", {"defense.rank": rank}
+            f"REGE (D) as {reading} over GCN-SVD, with {rank} components each": lead(
+                {"defense.views.max_rank": rank, **recipe}, "gcn_svd", {"defense.rank": rank}
             )
+            for reading, recipe in recipes.items()
             for rank in (10, 200)
         },
     }
@@ -249,7 +249,7 @@ def cost(catalogue: Catalogue) -> Table:
     ]
     return Table(
         "cost",
-        "What the records took to compute, attacks included.",
+        "What the records took to compute. An attack counts only where it was not cached.",
         ["Cells", "Seeds", "Core-hours"],
         rows,
         corner="Task",

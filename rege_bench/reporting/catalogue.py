@@ -60,14 +60,17 @@ class Catalogue:
     def results(self) -> list[Result]:
         return [found.result for found in self._found.values() if found.result.runs]
 
-    def varied(self, cell: Cell, key: str) -> list[tuple[Any, Result]]:
+    def varied(
+        self, cell: Cell, key: str, changes: dict[str, Any] | None = None
+    ) -> list[tuple[Any, Result]]:
         """The cell at each value of one setting, the default included, in order.
 
         All are cut down to the seeds that they share, since a seed also draws the edge split.
         """
         points = []
         for result in self.results():
-            if cell_of(result) == cell and departures(result).keys() <= {key}:
+            others = {name: value for name, value in departures(result).items() if name != key}
+            if cell_of(result) == cell and others == (changes or {}):
                 value: Any = result.config
                 for part in key.split("."):
                     value = value[part]

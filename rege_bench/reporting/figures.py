@@ -122,14 +122,14 @@ def karate_picture(catalogue: Catalogue) -> Figure | None:
 def components(catalogue: Catalogue) -> Figure | None:
     figure, axes = _panels(1, 4, width=2.6)
     for panel, graph in zip(axes[0], GRAPHS, strict=True):
-        for method, key in (("rege_d", "defense.views.max_rank"), ("gcn_svd", "defense.rank")):
-            _curve(
-                panel,
-                catalogue.varied(Cell("node_classification", graph, "meta", 0.1, method), key),
-                "accuracy",
-                label(method),
-                COLOURS[method],
-            )
+        for method, key, changes, colour in (
+            ("rege_d", "defense.views.max_rank", {}, COLOURS["rege_d"]),
+            ("rege_d", "defense.views.max_rank", {"defense.recipe": "text"}, "tab:green"),
+            ("gcn_svd", "defense.rank", {}, COLOURS["gcn_svd"]),
+        ):
+            cell = Cell("node_classification", graph, "meta", 0.1, method)
+            points = catalogue.varied(cell, key, changes)
+            _curve(panel, points, "accuracy", label(method, changes), colour)
         panel.set(title=label(graph), xlabel="components", ylabel="accuracy under Meta at 10%")
     return _finished(figure)
 
