@@ -24,7 +24,7 @@ def by_method(catalogue: Catalogue) -> Table:
     for method, part in _cells(catalogue).groupby("method", sort=False):
         run = part.dropna(subset="gap")
         means = [f"{100 * run[column].mean():.1f}" for column in ("mean", "measured_mean")]
-        shown = [*means, f"{run['gap'].mean():+.1f}"] if len(run) else ["not run"] * 3
+        shown = [*means, f"{run['gap'].mean():+z.1f}"] if len(run) else ["not run"] * 3
         rows.append((label(str(method)), [f"{len(run)} of {len(part)}", *shown]))
     caption = "Each method's mean in percent, over those of its published cells that were measured."
     return Table(
@@ -39,7 +39,7 @@ def _gaps(name: str, caption: str, cells: pd.DataFrame, column: pd.Series) -> Ta
     def text(method: str, heading: str) -> str:
         if (method, heading) not in gaps:
             return ""
-        return "not run" if pd.isna(gaps[method, heading]) else f"{gaps[method, heading]:+.1f}"
+        return "not run" if pd.isna(gaps[method, heading]) else f"{gaps[method, heading]:+z.1f}"
 
     rows: Rows = [
         (label(method), [text(method, heading) for heading in columns])

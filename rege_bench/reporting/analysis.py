@@ -62,7 +62,7 @@ def units(differences: pd.Series) -> np.ndarray:
 
 
 def _interval(values: np.ndarray) -> str:
-    return "{:+.1f} to {:+.1f}".format(*confidence_interval(values)) if len(values) > 1 else ""
+    return "{:+z.1f} to {:+z.1f}".format(*confidence_interval(values)) if len(values) > 1 else ""
 
 
 def significance(catalogue: Catalogue) -> Table:
@@ -82,7 +82,7 @@ def significance(catalogue: Catalogue) -> Table:
     rows: Rows = [
         (
             f"{label(a)} against {label(b)}",
-            [str(len(d)), f"{d.mean():+.1f}", _interval(d), f"{p:.3f}"],
+            [str(len(d)), f"{d.mean():+z.1f}", _interval(d), f"{p:.3f}"],
         )
         for ((a, b), d), p in zip(tested.items(), corrected, strict=True)
     ]
@@ -159,7 +159,7 @@ def claims(catalogue: Catalogue) -> Table:
             [gain for gain in gains if np.isfinite(gain)]
         )
     rows: Rows = [
-        (name, [str(len(d)), f"{d.mean():+.1f}" if len(d) else "not run", _interval(d)])
+        (name, [str(len(d)), f"{d.mean():+z.1f}" if len(d) else "not run", _interval(d)])
         for name, d in measured.items()
     ]
     caption = (

@@ -45,7 +45,7 @@ def page(sections: dict[str, list[Table]], pictures: dict[str, bytes]) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>rege_bench report</title><style>{STYLE}</style><h1>rege_bench report</h1>"
-        '<p>Measured figures are black. <span class="published">Published figures are orange</span>'
-        " and stand below the measured ones. REGE's come from other attacked graphs.</p>"
+        '<p>A <span class="published">published figure</span> is orange and stands below the'
+        " measured one, or is labelled as such. REGE's come from other attacked graphs.</p>"
         f"<nav>{links}</nav>{body}</html>\n"
     )
