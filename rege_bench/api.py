@@ -6,19 +6,65 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from rege_bench.attacks.base import Attack
+from rege_bench.attacks.base import Attack, Perturbation
+from rege_bench.attacks.grad import GraD
 from rege_bench.attacks.meta import Meta
+from rege_bench.attacks.minmax import MinMax
+from rege_bench.attacks.prbcd import PRBCD
 from rege_bench.compute import on_device
 from rege_bench.data.convert import as_data, node_keys
-from rege_bench.defenses.base import Defense
+from rege_bench.defenses.base import Defense, Fit
+from rege_bench.defenses.gcn import Undefended
 from rege_bench.defenses.rege import REGE
-from rege_bench.embedding import Embedding
-from rege_bench.errors import require
-from rege_bench.models.pyg import PygModel
+from rege_bench.defenses.rege_plus import REGEPlus
+from rege_bench.defenses.tuned import Tuned
+from rege_bench.errors import RegeError, require
+from rege_bench.graph import Graph, Labels, TrainingLabels
+from rege_bench.models.gcn import GCN
+from rege_bench.models.module import ModuleModel
+from rege_bench.models.predictor import Predictor
+from rege_bench.own_graph.embedding import Embedding, load
 from rege_bench.tasks.embed import embed_data, with_working_split
 from rege_bench.tasks.poisoning import poison
+from rege_bench.training.loop import Training
+from rege_bench.training.supervised import Trained
 from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.model_radii import ModelRadii, ModelUncertainty
+from rege_bench.uncertainty.spectrum import Scale
+from rege_bench.uncertainty.views import Views
+
+__all__ = [
+    "GCN",
+    "PRBCD",
+    "REGE",
+    "Attack",
+    "DataRadii",
+    "Defense",
+    "Embedding",
+    "Fit",
+    "GraD",
+    "Graph",
+    "Labels",
+    "Meta",
+    "MinMax",
+    "ModelRadii",
+    "Perturbation",
+    "Predictor",
+    "REGEPlus",
+    "RegeError",
+    "Scale",
+    "Trained",
+    "Training",
+    "TrainingLabels",
+    "Tuned",
+    "Undefended",
+    "Views",
+    "attack",
+    "data_radii",
+    "embed",
+    "load",
+    "model_radii",
+]
 
 
 def embed(
@@ -45,7 +91,7 @@ def embed(
             "`network` must build a module: pass its class, or a function of (num_features,"
             " num_classes).",
         )
-        method = type(method)(**{**dict(method), "model": PygModel(network=network)})
+        method = type(method)(**{**dict(method), "model": ModuleModel(network=network)})
     with on_device(device):
         return embed_data(as_data(graph, features, labels), method, seed)[0]
 
@@ -84,5 +130,5 @@ def attack(
     data = with_working_split(as_data(graph, features, labels))
     nodes = node_keys(data)
     with on_device(device):
-        pairs = poison(method or Meta(), data.graph, data.labels().for_attacker())
+        pairs = poison(method or Meta(), data.graph, data.labels().for_attacker()).flips
     return [(nodes[i], nodes[j]) for i, j in pairs]

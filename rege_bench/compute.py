@@ -1,6 +1,6 @@
-"""Where tensors live, how they are seeded, and whether the work will fit."""
+"""Where tensors live, how they are seeded, whether the work will fit, and how far it is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache, wraps
 from typing import Any, ParamSpec, TypeVar
@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from rege_bench.errors import require
 
@@ -16,11 +17,11 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def tensor(values: Any) -> Tensor:
+def tensor(values: Any, device: torch.device | None = None) -> Tensor:
     """A copy on the current device: floats in the default precision, integers as int64."""
-    values = np.ascontiguousarray(values)
-    floating = values.dtype.kind == "f"
-    return torch.tensor(values, dtype=torch.get_default_dtype() if floating else torch.int64)
+    values = np.asarray(values, order="C")
+    dtype = torch.get_default_dtype() if values.dtype.kind == "f" else torch.int64
+    return torch.tensor(values, dtype=dtype, device=device)
 
 
 def array(values: Tensor) -> np.ndarray:
@@ -80,3 +81,13 @@ def require_memory(needed: float, what: str, advice: str) -> None:
         f"{what} needs about {needed / 1e9:,.0f} GB, and this machine has "
         f"{present / 1e9:,.0f} GB. {advice}",
     )
+
+
+def progress(
+    items: Iterable[T], label: str, total: int | None = None, done: int = 0
+) -> Iterable[T]:
+    """A progress bar, which appears only on a terminal and only once the work proves long."""
+    bar: Iterable[T] = tqdm(
+        items, desc=label, total=total, initial=done, delay=1.5, leave=False, disable=None
+    )
+    return bar

@@ -45,7 +45,7 @@ def code_digest(*names: str) -> str:
     while pending:
         found = _locate(pending.pop())
         if found is not None and found[0] == PACKAGE:  # It loads its public names lazily.
-            found = _locate(f"{PACKAGE}.public")
+            found = _locate(f"{PACKAGE}.api")
         if found is None or found[0] in sources:
             continue
         module, path = found

@@ -1,6 +1,6 @@
 """The graph, edge flips, and the labels that attacks and defenses may see."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,10 @@ def upper_pairs(matrix: sp.csr_array) -> np.ndarray:
 
 def entries_at(matrix: sp.csr_array, pairs: np.ndarray) -> np.ndarray:
     return np.asarray(matrix[pairs[:, 0], pairs[:, 1]]) if len(pairs) else np.zeros(0, np.float32)
+
+
+def all_but(nodes: np.ndarray, num_nodes: int) -> np.ndarray:
+    return np.setdiff1d(np.arange(num_nodes), nodes)
 
 
 def unit_rows(matrix: sp.csr_array, order: int) -> sp.csr_array:
@@ -97,17 +101,28 @@ class Graph(_ComparedByContent):
         """What a network reads: the features or, without any, each node's one-hot id."""
         return canonical(sp.eye_array(self.num_nodes)) if self.features is None else self.features
 
+    def with_adjacency(self, adjacency: Any) -> "Graph":
+        """The same nodes with other edges. The features are shared, and not copied."""
+        graph = Graph(adjacency)
+        object.__setattr__(graph, "features", self.features)
+        return graph
+
     def structure(self) -> "Graph":
+        """The edges without the features."""
         return Graph(self.adjacency)
 
+    def without_edges(self) -> "Graph":
+        return self.with_adjacency(sp.csr_array(self.adjacency.shape))
+
     def unweighted(self) -> "Graph":
-        return replace(self, adjacency=self.adjacency != 0)
+        plain = (self.adjacency.data == 1).all()
+        return self if plain else self.with_adjacency(self.adjacency != 0)
 
     def flip(self, pairs: np.ndarray) -> "Graph":
         """The graph with those of the pairs removed that are edges, and the others added."""
         weights = entries_at(self.adjacency, pairs)
         change = symmetric(pairs, self.num_nodes, np.where(weights > 0, -weights, 1))
-        return replace(self, adjacency=self.adjacency + change)
+        return self.with_adjacency(self.adjacency + change)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,11 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
-class Settings(BaseModel):
+class Savable:
+    """Marks the settings and dataclasses that a saved model may hold, and be rebuilt from."""
+
+
+class Settings(BaseModel, Savable):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -16,3 +20,7 @@ class Settings(BaseModel):
         allow_inf_nan=False,
         protected_namespaces=(),
     )
+
+    def __hash__(self) -> int:
+        # Fields may be lists, which have no hash. Equality still compares every field.
+        return hash(type(self))

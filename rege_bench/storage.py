@@ -1,4 +1,4 @@
-"""Atomic writes, and the cache of work that jobs share."""
+"""Where files lie, how they are written safely, and the cache of work that jobs share."""
 
 import inspect
 import logging
@@ -21,6 +21,12 @@ from rege_bench.fingerprints import code_digest, digest
 log = logging.getLogger(__name__)
 Arrays = dict[str, Any]
 P = ParamSpec("P")
+
+# These folders lie beside the package in a checkout, and inside it once it is installed.
+PACKAGE_FOLDER = Path(__file__).resolve().parent
+INSTALLED = (PACKAGE_FOLDER / "conf").is_dir()
+CONF = (PACKAGE_FOLDER if INSTALLED else PACKAGE_FOLDER.parent) / "conf"
+REFERENCE = (PACKAGE_FOLDER if INSTALLED else PACKAGE_FOLDER.parent / "results") / "reference"
 
 
 def cache_folder() -> Path:

@@ -19,16 +19,13 @@ import peer_loops
 import torch
 from threadpoolctl import threadpool_limits
 
-from rege_bench import peer
 from rege_bench.attacks.base import budget_of
-from rege_bench.attacks.deeprobust import DeepRobustAttack
 from rege_bench.attacks.grad import GraD
 from rege_bench.attacks.meta import Meta
 from rege_bench.attacks.minmax import MinMax
 from rege_bench.data.attacked import ProGnnMeta
 from rege_bench.data.edge_split import split_edges
 from rege_bench.data.published import Citation
-from rege_bench.defenses.deeprobust import DeepRobustDefense
 from rege_bench.defenses.gcn import Undefended
 from rege_bench.defenses.gcn_svd import GCNSVD
 from rege_bench.defenses.prognn import ProGNN
@@ -38,6 +35,9 @@ from rege_bench.defenses.ricci_gnn import ricci_flow
 from rege_bench.graph import Graph, unit_rows
 from rege_bench.models.autoencoder import GAE
 from rege_bench.models.edges import TrainingGraph
+from rege_bench.peers import deeprobust
+from rege_bench.peers.deeprobust_attacks import DeepRobustAttack
+from rege_bench.peers.deeprobust_defenses import DeepRobustDefense
 from rege_bench.training.adversarial import AdversarialTraining
 from rege_bench.training.loop import Training
 from rege_bench.training.unsupervised import fit_autoencoder
@@ -58,7 +58,7 @@ class Bench:
         data = Citation(graph="cora", lcc=True).load()
         self.clean, self.labels = data.graph, data.labels()
         self.graph = data.graph.flip(ProGnnMeta().flips(data))
-        peer.deeprobust("defense")
+        deeprobust.load("defense")
 
     def a_seed(self, defense: Callable, seeds: int) -> float:
         return (
@@ -88,7 +88,7 @@ class Bench:
                 yield step
             stamps.append(time.perf_counter())
 
-        with patch.object(peer.deeprobust("global_attack.topology_attack"), "tqdm", three_steps):
+        with patch.object(deeprobust.load("global_attack.topology_attack"), "tqdm", three_steps):
             self.attack(DeepRobustAttack(method="MinMax"))
         ours = self.attack(MinMax(steps=200, retrain_steps=1)) / 200
         yield "MinMax with retraining, a step", "DeepRobust", ours, np.diff(stamps).mean()

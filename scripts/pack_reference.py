@@ -17,11 +17,10 @@ import numpy as np
 from rege_bench.attacks.base import GreedyAttack
 from rege_bench.cli.build import instantiate
 from rege_bench.fingerprints import digest
-from rege_bench.places import REFERENCE
+from rege_bench.papers.outputs import sections
 from rege_bench.reporting.catalogue import Catalogue
-from rege_bench.reporting.outputs import sections
-from rege_bench.reporting.records import Result, pool, read_reference, read_runs
-from rege_bench.storage import cache_folder
+from rege_bench.runs.records import Result, key_of_record, pool, read_reference, read_runs
+from rege_bench.storage import REFERENCE, cache_folder
 from rege_bench.tasks.poisoning import reference_file
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -40,7 +39,7 @@ def pack_records(results: list[Result]) -> None:
 
 def pack_flips(results: list[Result]) -> None:
     """Flips are found in the cache by the fingerprint in their record."""
-    cached = [np.load(path)["pairs"] for path in (cache_folder() / "flips").glob("*.npz")]
+    cached = [np.load(path)["flips"] for path in (cache_folder() / "flips").glob("*.npz")]
     attacked = {result.record["fingerprints"].get("flips"): result for result in results}
     for fingerprint, result in attacked.items():
         if fingerprint is None or "source" not in result.config["attack"]:
@@ -77,7 +76,7 @@ def with_current_tables(text: str, catalogue: Catalogue) -> str:
 
 if __name__ == "__main__":
     own = [result for result in pool(read_runs(Path(sys.argv[1]))).values() if result.runs]
-    kept = {**pool(read_reference()), **{result.record["key"]: result for result in own}}
+    kept = {**pool(read_reference()), **{key_of_record(result.record): result for result in own}}
     pack_records(list(kept.values()))
     pack_flips(own)
     catalogue = Catalogue([], read_reference())

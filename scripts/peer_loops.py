@@ -9,9 +9,9 @@ import torch
 from torch.nn.functional import cross_entropy, dropout, nll_loss
 from torch_geometric.nn import GAE, GCNConv
 
-from rege_bench import peer
 from rege_bench.compute import tensor
 from rege_bench.graph import Graph, Labels
+from rege_bench.peers import deeprobust
 
 
 class TwoLayers(torch.nn.Module):
@@ -59,11 +59,11 @@ def pyg_gcn(graph: Graph, labels: Labels, seed: int) -> None:
 
 def dense_view(view: sp.csr_array, graph: Graph, labels: Labels) -> None:
     """100 epochs on one dense view with dense features, as in the code of REGE's authors."""
-    network = peer.deeprobust("defense").GCN(
+    network = deeprobust.load("defense").GCN(
         graph.x.shape[1], 16, labels.num_classes, with_relu=False, device="cpu"
     )
     a, x = (
-        peer.deeprobust("utils").normalize_adj_tensor(tensor(view.toarray())),
+        deeprobust.load("utils").normalize_adj_tensor(tensor(view.toarray())),
         tensor(graph.x.toarray()),
     )
     optimizer, radii = torch.optim.Adam(network.parameters(), lr=1e-4), torch.rand(len(x), 1)

@@ -12,10 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from rege_bench.cli.options import quoted
 from rege_bench.cli.resolve import overrides_of
-from rege_bench.reporting.catalogue import Catalogue
-from rege_bench.reporting.published import cell_of, figures
-from rege_bench.reporting.records import Result, pool, read_reference, read_runs
+from rege_bench.papers.published import protocol, published_scores
+from rege_bench.reporting.catalogue import Catalogue, cell_of
+from rege_bench.runs.records import Result, pool, read_reference, read_runs
 
 RUN = Path(__file__).resolve().parents[1] / "run.py"
 TOLERANCE = 0.01
@@ -28,7 +29,7 @@ def run_again(committed: Result) -> Result:
         overrides.append("attack.source=reference")
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run(
-            [sys.executable, RUN, *overrides, f"results_dir='{scratch}'"],
+            [sys.executable, RUN, *overrides, f"results_dir={quoted(scratch)}"],
             env={**os.environ, "REGE_BENCH_CACHE": str(Path(scratch, "cache"))},
             stdout=subprocess.DEVNULL,
             check=True,
@@ -40,7 +41,7 @@ def run_again(committed: Result) -> Result:
 def agrees(committed: Result) -> bool:
     again = run_again(committed)
     print(overrides_of(committed.config, committed.record["changed"]), f"runs={len(again.runs)}")
-    metrics = dict.fromkeys(f.metric for f in figures() if f.cell == cell_of(committed))
+    metrics = dict.fromkeys(f.metric for f in published_scores() if f.cell == cell_of(committed))
     for metric in metrics:
         print(f"  {metric}: {committed.mean(metric):.4f} committed, {again.mean(metric):.4f} now")
     return all(abs(committed.mean(metric) - again.mean(metric)) <= TOLERANCE for metric in metrics)
@@ -52,8 +53,8 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=random.randrange(10_000))
     arguments = parser.parse_args()
     catalogue = Catalogue([], read_reference())
-    cells = dict.fromkeys(figure.cell for figure in figures())
-    measured = [result for cell in cells if (result := catalogue.result(cell))]
+    cells = dict.fromkeys(figure.cell for figure in published_scores())
+    measured = [result for cell in cells if (result := catalogue.result(cell, protocol(cell)))]
     print(f"{arguments.cells} of {len(measured)} cells, picked with --seed {arguments.seed}:")
     verdicts = [agrees(r) for r in random.Random(arguments.seed).sample(measured, arguments.cells)]
     print(f"{sum(verdicts)} of {len(verdicts)} agree within one point.")

@@ -21,7 +21,8 @@ from rege_bench.defenses.base import Defense
 from rege_bench.defenses.rege import REGE
 from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.graph import Graph
-from rege_bench.reporting.names import GRAPHS, label
+from rege_bench.papers.published import GRAPHS
+from rege_bench.reporting.names import label
 from rege_bench.tasks.poisoning import poison
 from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.model_radii import ModelRadii
@@ -113,7 +114,7 @@ def ablation() -> Study:
         scores = []
         for name in GRAPHS:
             data = Citation(graph=name, lcc=True, split_seed=101).load()
-            graph = data.graph.flip(poison(attack, data.graph, data.labels().for_attacker()))
+            graph = data.graph.flip(poison(attack, data.graph, data.labels().for_attacker()).flips)
             defenses = {row: REGEPlus(**settings) for row, settings in ABLATIONS.items()} | {
                 "REGE (D)": rege_d(name)
             }

@@ -4,28 +4,26 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from options import task_of
 from torch.nn.functional import cross_entropy
 
-from rege_bench.attacks import gradient as gradient_module
 from rege_bench.attacks.base import budget_of
 from rege_bench.attacks.grad import GraD
-from rege_bench.attacks.gradient import FrozenGCN
 from rege_bench.attacks.meta import Meta, Surrogate
 from rege_bench.attacks.minmax import MinMax, MinMaxOnTraining
-from rege_bench.attacks.pgd import Relaxation, projection_shift
 from rege_bench.attacks.prbcd import PRBCD
 from rege_bench.attacks.random import RandomFlips, pairs_by_number
 from rege_bench.attacks.self_training import AgainstSelfTraining
 from rege_bench.compute import seeded
 from rege_bench.data.embedded import Synthetic
 from rege_bench.defenses.gcn import Undefended
-from rege_bench.defenses.gcn_svd import GCNSVD
-from rege_bench.defenses.gnnguard import GNNGuard
-from rege_bench.defenses.rege import REGE
 from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.graph import TrainingLabels
+from rege_bench.models import pair_gradient as gradient_module
 from rege_bench.models.gcn import GCN
-from rege_bench.models.operators import EdgeList, Sparse
+from rege_bench.models.pair_gradient import FrozenGCN
+from rege_bench.models.pgd import Relaxation, projection_shift
+from rege_bench.models.sparse import Sparse
 from rege_bench.storage import stored
 from rege_bench.tasks.poisoning import poison
 
@@ -62,21 +60,21 @@ def test_grads_objective_has_the_debiased_gradient():
 def test_no_leaf_of_a_star_is_cut_off():
     star = plain.graph_of([(0, k) for k in range(1, 11)], 11)
     labels = TrainingLabels(2, np.array([1, 2]), np.array([0, 1]), np.array([3]))
-    (pair,) = Meta()(star, labels)
+    (pair,) = Meta()(star, labels).flips
     assert 0 not in pair
 
 
 def test_sparing_keeps_flips_off_the_training_nodes(small):
     labels = small.labels().for_attacker()
-    assert np.isin(Meta(steps=10)(small.graph, labels), labels.train).any()
+    assert np.isin(Meta(steps=10)(small.graph, labels).flips, labels.train).any()
     assert not np.isin(
-        Meta(steps=10, spare_training_nodes=True)(small.graph, labels), labels.train
+        Meta(steps=10, spare_training_nodes=True)(small.graph, labels).flips, labels.train
     ).any()
 
 
 def test_a_cached_attack_resumes_and_serves_lower_rates(small, cache, monkeypatch):
     graph, labels, draws, draw = small.graph, small.labels().for_attacker(), [], Meta.draw
-    whole = Meta(steps=10)(graph, labels)
+    whole = Meta(steps=10)(graph, labels).flips
 
     def counted(*arguments):
         draws.append(1)
@@ -87,9 +85,9 @@ def test_a_cached_attack_resumes_and_serves_lower_rates(small, cache, monkeypatc
     monkeypatch.setattr(Meta, "draw", counted)
     with pytest.raises(KeyboardInterrupt):
         poison(Meta(steps=10), graph, labels)
-    assert np.array_equal(poison(Meta(steps=10), graph, labels), whole)
+    assert np.array_equal(poison(Meta(steps=10), graph, labels).flips, whole)
     assert np.array_equal(
-        poison(Meta(steps=10, rate=0.05), graph, labels), whole[: budget_of(0.05, graph)]
+        poison(Meta(steps=10, rate=0.05), graph, labels).flips, whole[: budget_of(0.05, graph)]
     )
     assert len(draws) == len(whole) + 1
 
@@ -113,7 +111,7 @@ def test_the_projection_equals_bisection(values, budget):
 
 @pytest.mark.parametrize("tile", [16, 640])
 def test_sparse_pgd_steps_equal_dense_ones(tile, small, float64, monkeypatch):
-    monkeypatch.setattr("rege_bench.attacks.gradient.TILE", tile)
+    monkeypatch.setattr("rege_bench.models.pair_gradient.TILE", tile)
     graph, answers = small.graph, torch.tensor(small.classes)
     with seeded(0):
         network = GCN().build(30, 3).eval()
@@ -169,7 +167,7 @@ def test_a_notebooks_own_work_is_never_served_stale(cache):
 def test_minmax_on_training_moves_its_flips_to_the_training_nodes(medium):
     labels = medium.labels().for_attacker()
     everywhere, aimed = (
-        np.isin(attack(medium.graph, labels), labels.train).any(axis=1).mean()
+        np.isin(attack(medium.graph, labels).flips, labels.train).any(axis=1).mean()
         for attack in (MinMax(), MinMaxOnTraining())
     )
     assert everywhere < 0.5 and aimed > 0.8
@@ -189,7 +187,7 @@ def test_an_attack_hurts_more_than_random_flips(attack, medium):
         accuracy(
             medium,
             Undefended()(
-                medium.graph.flip(method(medium.graph, labels.for_attacker())), labels
+                medium.graph.flip(method(medium.graph, labels.for_attacker()).flips), labels
             ).logits,
         )
         for method in (attack, RandomFlips())
@@ -203,7 +201,7 @@ def test_the_adaptive_attack_hurts_rege_plus_more_than_a_transferred_one(medium)
         accuracy(
             medium,
             REGEPlus()(
-                medium.graph.flip(attack(medium.graph, labels.for_attacker())), labels
+                medium.graph.flip(attack(medium.graph, labels.for_attacker()).flips), labels
             ).logits,
         )
         for attack in (AgainstSelfTraining(**settings), PRBCD(**settings))
@@ -212,15 +210,24 @@ def test_the_adaptive_attack_hurts_rege_plus_more_than_a_transferred_one(medium)
 
 
 @pytest.mark.parametrize(
-    "defense", [Undefended(), GCNSVD(), GNNGuard(), REGE(patience=3), REGEPlus()]
+    "name",
+    [
+        "gcn",
+        "gcn_svd",
+        "gnnguard",
+        "rege_d",
+        "rege_plus",
+        "rgcn",
+        "gadc",
+        "prognn",
+        "graph_reshape",
+    ],
 )
-def test_evasion_meets_the_defenses_own_forward_pass(defense, medium):
+def test_following_a_predictors_gradient_hurts_it(name, medium):
     graph, labels = medium.graph, medium.labels()
-    fit = defense(graph, labels)
-    for logits in (fit.victim.predict(graph), fit.victim.relaxed(EdgeList.of(graph.adjacency))):
-        np.testing.assert_allclose(logits.detach(), fit.logits, atol=2e-3)
-    pairs = PRBCD(steps=30, block_size=5000).evade(fit.victim, graph, labels.for_attacker(), 0)
-    assert (
-        accuracy(medium, fit.victim.predict(graph.flip(pairs)))
-        < accuracy(medium, fit.logits) - 0.01
-    )
+    quicker = {"rege_d": "defense.patience=3", "prognn": "training.epochs=200"}.get(name, "seed=0")
+    fit = task_of(f"defense={name}", quicker, shorter=False).defense(graph, labels)
+    flips = PRBCD(steps=30, block_size=5000).ascend(fit.predictor, graph, labels, 150)
+    random = RandomFlips().flips(graph, labels, 150)
+    aimed, unaimed = (accuracy(medium, fit.predictor(graph.flip(f))) for f in (flips, random))
+    assert aimed < unaimed - 0.01

@@ -20,6 +20,9 @@ from rege_bench.tasks.clustering import cluster_scores
 from rege_bench.training.adversarial import AdversarialTraining, Features, embedding_divergence
 from rege_bench.training.unsupervised import plain_loss
 
+# Swapped features stand out only where features tell the class.
+ANOMALIES = "task=anomaly_detection dataset.signal=0.9 task.clique_size=5 task.cliques=4 training.epochs=300"
+
 
 def network_on(graph, model=None):
     """A network whose negatives stay the same, so that its loss is a function."""
@@ -201,10 +204,12 @@ def test_cluster_scores_by_hand_under_any_names(names):
         ("model=gae_plus training=adv_l2", "auc", 0.7),
         ("task=clustering", "accuracy", 0.6),
         ("task=clustering model=vgae training.epochs=400", "probe_accuracy", 0.6),
-        ("task=anomaly_detection", "untrained_auc", 0.6),
-        ("task=anomaly_detection task.protocol=text training=adv_l2", "auc", 0.55),
+        (f"{ANOMALIES} task.components=20", "auc", 0.75),
+        (f"{ANOMALIES} task.components=20 training=adv_l2", "auc", 0.75),
     ],
 )
 def test_every_task_learns_on_the_synthetic_graph(arguments, metric, least, cli):
     cli("runs=1 training.epochs=80", arguments)
-    assert cli.records()[0]["metrics"][metric][0] > least
+    cli("runs=1", arguments, "training.epochs=1 training.lr=1e-9")
+    trained, untrained = (record["metrics"][metric][0] for record in cli.records())
+    assert trained > max(least, untrained)

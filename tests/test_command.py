@@ -124,10 +124,10 @@ def test_a_sweep_drops_what_a_job_ignores_and_runs_equal_jobs_once(cli):
 
 
 def test_the_experiments_cover_every_published_cell(cli):
-    from rege_bench.reporting.published import figures
+    from rege_bench.papers.published import published_scores
 
     planned = cli("-m experiment=all dry_run=true").out
-    for cell in {figure.cell for figure in figures()}:
+    for cell in {figure.cell for figure in published_scores()}:
         if cell.attack:
             whole = " dataset.lcc=false" * (cell.attack == "grad")
             name = (

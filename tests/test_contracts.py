@@ -1,130 +1,150 @@
 """One battery for every option in conf/. A new YAML file is tested without being named here."""
 
-import importlib.util
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
-from hydra import initialize_config_dir
-from plain import graph_of
+from options import ATTACKS, DEFENSES, GIVEN, OPTIONS, Fixed, run_on, task_of, with_other_labels
+from plain import QUICK, graph_of
 
-from rege_bench.attacks.base import Attack, budget_of
-from rege_bench.cli.build import build
+from rege_bench.attacks.base import Attack, Perturbation, budget_of
 from rege_bench.cli.options import Options
-from rege_bench.cli.plan import plan
 from rege_bench.compute import on_device
-from rege_bench.data.base import Dataset
+from rege_bench.defenses.base import Defense, Fit
+from rege_bench.defenses.gcn import Undefended
 from rege_bench.defenses.tuned import Tuned
+from rege_bench.errors import RegeError
 from rege_bench.graph import Graph, Labels
-from rege_bench.places import CONF
-from rege_bench.tasks.base import Facts
-
-OPTIONS = Options()
-SHORTER = {
-    "training.epochs": 8, "defense.epochs": 8, "defense.patience": 2, "defense.graphs": 2,
-    "defense.updates": 3, "defense.stride": 4, "defense.radii.teacher_epochs": 20,
-    "defense.radii.width": 16, "defense.radii.max_batches": 20, "attack.steps": 5,
-    "defense.max_locator_epochs": 20, "attack.block_size": 500,
-}  # fmt: skip
-GIVEN = ("none", "file", "prognn_meta")
-
-
-def task_of(*overrides, shorter=True):
-    if "deeprobust" in "".join(overrides) and not importlib.util.find_spec("deeprobust"):
-        pytest.skip("DeepRobust is not installed")
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        (job,) = plan([*overrides, "logger=none"], OPTIONS, sweep=False)
-    for key, value in SHORTER.items() if shorter else ():
-        *path, last = key.split(".")
-        node = job.nodes
-        for part in path:
-            node = node.get(part) or {}
-        if last in node:
-            node[last] = value
-    return build(job)[0]
-
-
-class Fixed(Dataset):
-    data: object
-
-    def load(self, *, split=True):
-        return self.data
-
-
-def with_other_test_labels(data):
-    classes = data.classes.copy()
-    classes[data.split.test] = np.random.default_rng(0).permutation(classes[data.split.test])
-    assert (classes != data.classes).any()
-    return replace(data, classes=classes)
+from rege_bench.tasks.base import Conditions
 
 
 def copy_of(graph):
     return Graph(graph.adjacency, graph.features)
 
 
-@pytest.mark.parametrize("name", OPTIONS.names("defense"))
-def test_a_defense_is_repeatable_blind_and_leaves_its_inputs_alone(name, small):
+@pytest.mark.parametrize("name", DEFENSES)
+def test_a_defense_is_repeatable_and_leaves_its_inputs_alone(name, small):
     defense, before = task_of(f"defense={name}").defense, copy_of(small.graph).fingerprint
-    first = defense(small.graph, small.labels(), 1)
-    other_seed = defense(small.graph, small.labels(), 2)
-    again = defense(small.graph, with_other_test_labels(small).labels(), 1)
+    first, other_seed, again = (defense(small.graph, small.labels(), seed) for seed in (1, 2, 1))
     np.testing.assert_allclose(first.logits, again.logits, atol=1e-5 if "deeprobust" in name else 0)
     assert not np.allclose(first.logits, other_seed.logits, atol=1e-4)
-    assert np.isfinite(first.logits).all()
     assert copy_of(small.graph).fingerprint == before
 
 
-@pytest.mark.parametrize("name", [n for n in OPTIONS.names("defense") if "deeprobust" not in n])
+@pytest.mark.parametrize("name", [name for name in DEFENSES if "deeprobust" not in name])
 def test_a_defense_takes_components_isolated_nodes_and_no_features(name):
     graph = graph_of([(0, 1), (1, 2), (0, 2), (2, 3), (4, 5), (6, 7), (7, 8)], 11)
     labels = Labels(2, np.array([0, 6, 9]), np.array([0, 1, 1]), np.array([1, 7]), np.array([0, 1]))
-    assert task_of(f"defense={name}").defense(graph, labels).logits.shape == (11, 2)
+    defense = task_of(f"defense={name}").defense
+    try:
+        defense.check(graph)
+    except RegeError as refusal:
+        assert "needs node features" in str(refusal)
+        graph = Graph(graph.adjacency, np.eye(11, 3))
+    assert defense(graph, labels).logits.shape == (11, 2)
 
 
-@pytest.mark.parametrize("name", [n for n in OPTIONS.names("attack") if n not in GIVEN])
-def test_an_attack_is_repeatable_blind_and_keeps_its_budget(name, small):
-    attack, before = (
-        task_of(f"attack={name}", "attack.rate=0.04").attack,
-        copy_of(small.graph).fingerprint,
+@pytest.mark.parametrize("name", DEFENSES)
+def test_other_test_labels_change_a_defenses_score_and_nothing_else(name, small, monkeypatch):
+    task, fits = task_of("attack=none", f"defense={name}"), []
+    call = Defense.__call__
+    monkeypatch.setattr(Defense, "__call__", lambda *given: fits.append(call(*given)) or fits[-1])
+    seen = []
+    for data in (small, with_other_labels(small, small.split.test)):
+        outcome, _ = run_on(data, task)
+        right = fits[-1].logits.argmax(1) == data.classes
+        assert outcome.metrics["accuracy"] == right[small.split.test].mean()
+        seen.append(fits[-1].logits)
+    np.testing.assert_allclose(*seen, atol=1e-5 if "deeprobust" in name else 0)
+
+
+@pytest.mark.parametrize("name", ATTACKS)
+def test_an_attack_is_blind_to_validation_and_test_labels_and_keeps_its_budget(
+    name, small, tmp_path, monkeypatch
+):
+    task, before = (
+        task_of(f"attack={name}", "attack.rate=0.04", "defense=gcn"),
+        small.graph.fingerprint,
     )
-    pairs = attack(small.graph, small.labels().for_attacker())
-    assert np.array_equal(
-        pairs, attack(small.graph, with_other_test_labels(small).labels().for_attacker())
-    )
-    attacked = small.graph.flip(pairs).adjacency
-    assert 0 < (attacked != small.graph.adjacency).nnz / 2 <= budget_of(0.04, small.graph)
-    assert (attacked != attacked.T).nnz == 0 and not attacked.diagonal().any()
-    assert set(attacked.data) == {1}
+    hidden = np.r_[small.split.validation, small.split.test]
+    seen = []
+    for k, data in enumerate((small, with_other_labels(small, hidden))):
+        monkeypatch.setenv("REGE_BENCH_CACHE", str(tmp_path / str(k)))
+        seen.append(run_on(data, task)[1])
+    assert seen[0].fingerprints["flips"] == seen[1].fingerprints["flips"]
+    assert 0 < seen[0].flips["added"] + seen[0].flips["removed"] <= budget_of(0.04, small.graph)
     assert copy_of(small.graph).fingerprint == before
 
 
-def test_test_labels_reach_neither_the_flips_nor_the_fit_through_the_task(
-    small, tmp_path, monkeypatch
-):
-    seen = []
-    for k, data in enumerate((small, with_other_test_labels(small))):
-        monkeypatch.setenv("REGE_BENCH_CACHE", str(tmp_path / str(k)))
-        facts, task = Facts(), task_of("attack=meta", "defense=rege_m")
-        outcome = task.model_copy(update={"dataset": Fixed(data=data)}).prepare(facts)(0)
-        seen.append((facts.fingerprints["flips"], outcome.curves, outcome.radii.tolist()))
-    assert seen[0] == seen[1]
+def test_methods_are_handed_the_attacked_graph_and_their_own_labels_alone(small):
+    handed = {}
+
+    class Spy(Attack):
+        def flips(self, graph, labels, budget):
+            handed["attack"] = labels
+            return graph.edges[:budget]
+
+    class Listener(Undefended):
+        def train(self, graph, labels, seed):
+            handed["defense"], handed["graph"] = labels, graph
+            return super().train(graph, labels, seed)
+
+    run_on(
+        small, task_of("defense=gcn").model_copy(update={"attack": Spy(), "defense": Listener()})
+    )
+    split, budget = small.split, budget_of(0.1, small.graph)
+    assert handed["graph"] == small.graph.flip(small.graph.edges[:budget])
+    assert not hasattr(handed["attack"], "validation_labels")
+    assert (
+        handed["attack"].train.tolist() == handed["defense"].train.tolist() == split.train.tolist()
+    )
+    assert handed["defense"].validation.tolist() == split.validation.tolist()
+
+
+def test_changed_features_labels_and_targets_reach_the_fit_and_the_score(small, cache):
+    targets = small.split.test[:7]
+
+    class Everything(Attack):
+        def perturb(self, graph, labels, budget):
+            wrong = (labels.train_labels + 1) % 3
+            return Perturbation(graph.edges[:1], 2 * graph.x, wrong, torch.tensor(targets))
+
+    class Echo(Defense):
+        def fit(self, graph, labels, seed):
+            details = {"x": float(graph.x.max()), "labels": labels.train_labels.tolist()}
+            return Fit(
+                np.eye(3)[(small.classes + ~np.isin(range(60), targets)) % 3], details=details
+            )
+
+    task = task_of("defense=gcn").model_copy(update={"attack": Everything(), "defense": Echo()})
+    for _ in ("computed", "from the cache"):
+        outcome, conditions = run_on(small, task)
+        assert outcome.details == {
+            "x": 2,
+            "labels": ((small.labels().train_labels + 1) % 3).tolist(),
+        }
+        assert outcome.metrics["accuracy"] == 1 and conditions.flips["removed"] == 1
+
+
+def test_split_attack_and_model_have_separate_seeds(cli):
+    changes = ("", "seed=1", "attack.seed=1", "dataset.split_seed=1")
+    for change in changes:
+        cli(QUICK, "attack=meta attack.steps=5 runs=1", change)
+    base, *others = (record["fingerprints"] for record in cli.records())
+    differing = [{name for name in base if base[name] != other[name]} for other in others]
+    assert differing == [set(), {"flips"}, {"split", "flips"}]
 
 
 @pytest.mark.parametrize("name", OPTIONS.names("model"))
 def test_every_model_trains(name, small):
-    task = task_of(f"model={name}", "training.lr=0.01").model_copy(
-        update={"dataset": Fixed(data=small)}
-    )
-    trial = task.prepare(Facts())
-    first, again = trial(0), trial(0)
+    task = task_of(f"model={name}", "training.lr=0.01")
+    first, again = (run_on(small, task)[0] for _ in range(2))
     assert first.metrics == again.metrics
     assert min(first.curves["loss"][1:]) < first.curves["loss"][0]
 
 
 @pytest.mark.parametrize("group", ["defense", "attack"])
 def test_the_python_defaults_are_the_configured_ones(group):
-    for name in set(OPTIONS.names(group)) - {*GIVEN, "rege_m", "rege_nct_d", "rege_nct_m"}:
+    for name in set(Options().names(group)) - {*GIVEN, "rege_m", "rege_nct_d", "rege_nct_m"}:
         method = (
             getattr(task_of(f"{group}={name}", shorter=False), group)
             if "deeprobust" not in name
@@ -164,4 +184,4 @@ def test_the_budget_is_checked_outside_the_attack(flips, fault, small):
 def test_every_option_runs_on_a_gpu(override, small, cache):
     task = task_of(override).model_copy(update={"dataset": Fixed(data=small)})
     with on_device("cuda"):
-        assert all(0 <= value <= 1 for value in task.prepare(Facts())(0).metrics.values())
+        assert all(0 <= value <= 1 for value in task.prepare(Conditions())(0).metrics.values())

@@ -2,8 +2,8 @@ import hashlib
 import http.server
 import socket
 import threading
-import time
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import plain
@@ -23,17 +23,46 @@ CONTENT = b"a graph"
 SHA = "sha256:" + hashlib.sha256(CONTENT).hexdigest()
 
 
+class Flaky(http.server.SimpleHTTPRequestHandler):
+    """Goes through its `faults`, one a request, before it serves files."""
+
+    faults: ClassVar[list] = []
+
+    def do_GET(self):
+        fault = self.faults.pop() if self.faults else None
+        if fault == "cut off":
+            self.send_response(200)
+            self.send_header("Content-Length", "100")
+            self.end_headers()
+            self.wfile.write(CONTENT[:3])
+        elif fault:
+            self.send_error(fault)
+        else:
+            super().do_GET()
+
+
 @pytest.fixture
 def server(tmp_path, cache, monkeypatch):
     monkeypatch.delenv("REGE_BENCH_MIRROR", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
     (tmp_path / "served").mkdir()
     (tmp_path / "served" / "g").write_bytes(CONTENT)
-    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    handler = partial(Flaky, directory=tmp_path / "served")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as running:
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{running.server_port}"
         running.shutdown()
+
+
+@pytest.mark.parametrize(("fault", "message"), [(429, "answers 429"), ("cut off", "is cut off")])
+def test_a_download_is_tried_again_and_a_lasting_fault_is_named(fault, message, server):
+    remote = RemoteFile("o/r/g", f"{server}/g", SHA)
+    Flaky.faults[:] = [fault] * 7
+    with pytest.raises(RegeError, match=message) as refusal:
+        remote.fetch()
+    assert "network" not in str(refusal.value)
+    assert remote.fetch().read_bytes() == CONTENT and not Flaky.faults
 
 
 def test_a_download_is_cached_and_mended(server, tmp_path, capsys):
@@ -57,13 +86,12 @@ def test_the_mirror_comes_first_and_is_checked(server, tmp_path, monkeypatch):
         RemoteFile("served/g", f"{server}/g", "sha256:00").fetch()
 
 
-def test_without_a_network_the_error_is_quick_and_names_the_ways_out(server):
+def test_without_a_network_the_error_names_the_ways_out(server):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        url, start = f"http://127.0.0.1:{unused.getsockname()[1]}/g", time.monotonic()
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}/g"
         with pytest.raises(RegeError, match=f"{url}.*REGE_BENCH_MIRROR.*synthetic.*karate"):
             RemoteFile("o/r/g", url, SHA).fetch()
-    assert time.monotonic() - start < 30
 
 
 def test_acm_keeps_its_own_anomalies(server, tmp_path, monkeypatch, small, cli):

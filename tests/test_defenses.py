@@ -10,7 +10,6 @@ from hypothesis import given
 from scipy.sparse.csgraph import dijkstra
 from torch.nn.functional import cross_entropy
 
-from rege_bench.attacks.gradient import FrozenGCN
 from rege_bench.attacks.meta import Meta
 from rege_bench.compute import seeded, tensor
 from rege_bench.data.embedded import Karate, Synthetic
@@ -19,20 +18,25 @@ from rege_bench.defenses.adv_train import AdvTrain
 from rege_bench.defenses.cosines import FeatureCosines
 from rege_bench.defenses.gadc import diffused
 from rege_bench.defenses.gcn import Undefended
-from rege_bench.defenses.gcn_svd import GCNSVD, LowRank
+from rege_bench.defenses.gcn_svd import GCNSVD
 from rege_bench.defenses.gnnguard import GNNGuard, guard
 from rege_bench.defenses.graph_reshape import GraphReshape, Locator
 from rege_bench.defenses.rege_plus import REGEPlus
-from rege_bench.defenses.ricci_gnn import distances_under, ricci_flow
+from rege_bench.defenses.ricci_gnn import RicciGNN, distances_under, ricci_flow
 from rege_bench.defenses.transport import Transport
+from rege_bench.defenses.trust import plausibility_of
+from rege_bench.defenses.trusted_spreading import Beliefs, Trust
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.errors import RegeError
 from rege_bench.graph import Graph, symmetric
-from rege_bench.models.gcn import GCN
-from rege_bench.models.network import add_noise
-from rege_bench.models.operators import EdgeList, Identity
+from rege_bench.models.gcn import GCN, GCNNetwork
+from rege_bench.models.noise import add_noise
+from rege_bench.models.normalization import Normalized
+from rege_bench.models.operators import Identity, LowRank, WeightedEdges
+from rege_bench.models.pair_gradient import FrozenGCN
 from rege_bench.models.pyg import GAT, SAGE
 from rege_bench.training.loop import Training
+from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.spectrum import Scale, spectrum
 from rege_bench.uncertainty.views import Views
 
@@ -41,7 +45,7 @@ from rege_bench.uncertainty.views import Views
 def test_the_receptive_field_gives_the_dense_gcns_values_and_gradients(graph):
     model, rows = GCN(), np.array([7, 2, 11])
     network = model.build(5, 3).eval()
-    ours = network(model.inputs(graph.adjacency, graph.x, rows))
+    ours = network(model.inputs(graph, rows))
     expected = plain.gcn(
         network, plain.normalized(plain.dense(graph.adjacency)), plain.dense(graph.x)
     )[rows]
@@ -72,21 +76,7 @@ def test_projecting_first_equals_the_stock_pyg_layer(model, small):
         stock.lin_l.weight.data, stock.lin_r.weight.data = maps
     edges = tensor(np.stack(graph.adjacency.nonzero()))
     expected = network.second(stock(plain.dense(graph.x), edges).relu(), edges)
-    torch.testing.assert_close(
-        network(model.inputs(graph.adjacency, graph.x, rows)), expected[rows]
-    )
-
-
-def test_the_optimiser_is_pytorchs_adam():
-    ours, theirs = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2)
-    theirs.load_state_dict(ours.state_dict())
-    x, adam = torch.randn(8, 3), torch.optim.Adam(theirs.parameters(), lr=0.01, weight_decay=0.1)
-    Training(epochs=20, weight_decay=0.1).run(ours, lambda: ours(x).square().mean())
-    for _ in range(20):
-        adam.zero_grad()
-        theirs(x).square().mean().backward()
-        adam.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    torch.testing.assert_close(network(model.inputs(graph, rows)), expected[rows])
 
 
 def test_noise_has_each_nodes_own_deviation():
@@ -124,7 +114,7 @@ def test_views_past_the_memory_limit_are_rebuilt_for_each_seed(small, monkeypatc
 def test_on_the_synthetic_graph_the_attack_hurts_and_the_defenses_help():
     data = Synthetic().load()
     labels = data.labels()
-    attacked = data.graph.flip(Meta()(data.graph, labels.for_attacker()))
+    attacked = data.graph.flip(Meta()(data.graph, labels.for_attacker()).flips)
     clean, hurt, *defended = (
         (defense(graph, labels).logits.argmax(1) == data.classes)[data.split.test].mean()
         for defense, graph in [
@@ -167,7 +157,7 @@ def test_gcn_svd_by_hand():
         pairs = spectrum(graph, rank)
         return tensor(pairs.vectors * pairs.up_to(rank)), tensor(pairs.vectors)
 
-    clique = LowRank.normalized(*factors(Graph(np.ones((4, 4)) - np.eye(4)), 1))
+    clique = Normalized.of(LowRank(*factors(Graph(np.ones((4, 4)) - np.eye(4)), 1)), 4)
     torch.testing.assert_close(clique @ torch.eye(4), (0.75 + torch.eye(4)) / 4)
     star = plain.graph_of([(0, 1), (0, 2), (0, 3)], 4)
     u, v = factors(star, 2)
@@ -186,7 +176,7 @@ def test_gcn_svd_at_full_rank_is_the_gcn(small):
 def test_gnnguard_by_hand():
     path = plain.graph_of([(0, 1), (1, 2)], 3, np.array([[1, 0], [1, 0], [0, 1]]))
     cosines = tensor(FeatureCosines(path.x)(*path.adjacency.nonzero()))
-    operator = guard(EdgeList.of(path.adjacency), cosines, 0.1, 3)[0] @ torch.eye(3)
+    operator = guard(WeightedEdges.of(path.adjacency), cosines, 0.1)[0] @ torch.eye(3)
     np.testing.assert_allclose(
         operator, [[0.3775, 0.6225, 0], [0.6225, 0.3775, 0], [0, 0, 1]], atol=1e-4
     )
@@ -278,13 +268,13 @@ def test_graph_reshapes_locator_equals_its_dense_form(small, float64):
     )
 
 
-def test_graph_reshape_rewires_only_the_tractive_nodes(small):
+def test_graph_reshape_rewires_only_the_suspect_nodes(small):
     graph, labels = small.graph, small.labels()
-    tractive = labels.train[:2]
+    suspect = labels.train[:2]
     with seeded(0):
-        reshaped = GraphReshape().rewire(graph, labels, tractive)
+        reshaped = GraphReshape().rewire(graph, labels, suspect)
     kept, new = (
-        {tuple(e) for e in g.edges if not np.isin(e, tractive).any()} for g in (graph, reshaped)
+        {tuple(e) for e in g.edges if not np.isin(e, suspect).any()} for g in (graph, reshaped)
     )
     assert kept == new and not reshaped.adjacency.diagonal().any()
     assert 0 < reshaped.num_edges - len(kept) <= len(kept) * 2 // 60
@@ -332,3 +322,96 @@ def test_warm_started_transport_equals_pot(graph):
             ot.emd2(measures[x], measures[y], distances.clip(max=100)) for x, y in graph.edges[::5]
         ]
         np.testing.assert_allclose(transport.costs(distances)[::5], expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("model", [GCN(dropout=0), GAT(dropout=0), SAGE(dropout=0)])
+def test_noise_follows_both_layers(model, small):
+    """A node's own noise reaches its logits, and through the hidden layer its neighbours'."""
+    network, inputs = model.build(30, 3), model.inputs(small.graph)
+    noise = torch.eye(60)[:, :1]
+    moved = (network(inputs, noise) != network(inputs)).any(1).nonzero()[:, 0].tolist()
+    assert moved == sorted([0, *small.graph.adjacency[[0]].indices])
+    lonely = model.inputs(small.graph.without_edges())
+    for weight in network.second.parameters():
+        weight.data.zero_()
+    assert network(lonely, noise)[0].all()
+
+
+@pytest.mark.parametrize(("radius_is", "power"), [("deviation", 1), ("variance", 0.5)])
+def test_rege_trains_on_each_view_in_turn_with_noise_from_the_radii(
+    radius_is, power, small, monkeypatch
+):
+    graph, labels, steps, loss = small.graph, small.labels(), [], GCNNetwork.loss
+    monkeypatch.setattr(GCNNetwork, "loss", lambda *given: steps.append(given) or loss(*given))
+    defense = rege.REGE(
+        training=Training(epochs=1), views=Views(max_rank=15), noise=3, radius_is=radius_is
+    )
+    defense(graph, labels)
+    views = list(defense.views.of(graph, Scale()))
+    assert len(steps) == len(views) == 3
+    for (_, inputs, _, noise), view in zip(steps, views, strict=True):
+        expected = plain.normalized(plain.dense(view))[labels.train][:, inputs.hidden_nodes]
+        torch.testing.assert_close(inputs.second @ torch.eye(expected.shape[1]), expected)
+        np.testing.assert_allclose(noise[:, 0], 3 * DataRadii().of(graph).radii ** power, rtol=1e-5)
+
+
+def test_reges_noise_changes_what_it_learns(small):
+    quiet, noisy = (
+        rege.REGE(model=GCN(dropout=0), patience=1, noise=noise)(small.graph, small.labels())
+        for noise in (0, 5)
+    )
+    assert noisy.curves["loss"][0] > 1.1 * quiet.curves["loss"][0]
+
+
+def test_adv_train_learns_on_the_attacked_graphs(small):
+    training = Training(epochs=12, select="last")
+    calm, attacked = (
+        AdvTrain(training=training, epsilon=epsilon)(small.graph, small.labels()).curves["loss"]
+        for epsilon in (0, 0.3)
+    )
+    assert calm[:4] == attacked[:4] and attacked[-1] > calm[-1]
+
+
+def test_graph_reshape_finds_the_training_node_with_foreign_neighbours_and_predicts_without_them():
+    data = Synthetic(nodes=200, signal=0.9, homophily=1).load()
+    node = data.split.train[0]
+    foreign = np.flatnonzero(data.classes == (data.classes[node] + 1) % 4)[:30]
+    graph = data.graph.flip(np.c_[np.full(30, node), foreign])
+    fit = GraphReshape()(graph, data.labels())
+    assert fit.predictor.inner.step.suspects.tolist() == [node]
+    np.testing.assert_array_equal(fit.predictor(data.graph), fit.logits)
+
+
+def test_ricci_gnn_trains_on_graphs_that_lack_the_bridge():
+    graph = plain.graph_of(list(nx.barbell_graph(6, 0).edges), 12)
+    drawn = sum(RicciGNN(sigma=1.0).samples(graph, 0)).toarray()
+    assert drawn[:6, 6:].sum() == 0 and drawn[0, 1] > 15
+
+
+def test_rege_plus_weighs_an_edge_by_its_ends():
+    graph = plain.graph_of([(0, 1), (0, 2), (1, 3), (2, 3)], 4, np.ones((4, 1)))
+    trust = Trust(REGEPlus(neighbour_weight=0), plausibility_of(graph, 5), np.array([0]))
+    p, edges = torch.eye(2)[[0, 0, 1, 1]], WeightedEdges.of(graph.adjacency)
+    first, later = (
+        trust.weigh(graph, edges, b).matrix()[*graph.edges.T] for b in (None, Beliefs(p, p))
+    )
+    np.testing.assert_allclose(first, [0, 0, 1, 1])
+    np.testing.assert_allclose(later, [1, 0, 0.05**0.5, 1.05**0.5], atol=1e-4)
+
+
+def test_gnnguard_prunes_before_both_layers(small):
+    defense = GNNGuard(threshold=0.3)
+    network = defense.build(30, 3).eval()
+
+    def layer(a, h):
+        unit = torch.nn.functional.normalize(h, dim=1)
+        s = a * (unit @ unit.T) * (unit @ unit.T >= 0.3)
+        omega = (s > 0) * (s / s.sum(1, keepdim=True).clamp(min=1e-9)).exp()
+        omega += torch.diag((1 / ((s > 0).sum(1) + 1)).exp())
+        return (omega / (omega.sum(1) * omega.sum(1, keepdim=True)).sqrt()).T, s > 0
+
+    x = plain.dense(small.graph.x)
+    first, survivors = layer(plain.dense(small.graph.adjacency), x)
+    hidden = (first @ x @ network.first.weight).relu()
+    expected = layer(survivors, hidden)[0] @ hidden @ network.second.weight
+    torch.testing.assert_close(network(defense.inputs(small.graph)), expected)

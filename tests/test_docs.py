@@ -4,7 +4,7 @@ import pytest
 from plain import ROOT, TINY
 
 from rege_bench.reporting.catalogue import Catalogue
-from rege_bench.reporting.records import read_reference
+from rege_bench.runs.records import read_reference
 from scripts.pack_reference import with_current_tables
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,10 +22,12 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
 
 def test_the_plugin_example_is_the_one_on_disk_and_runs(cli, monkeypatch):
     page, folder = ROOT / "docs" / "extending.md", ROOT / "examples" / "plugin"
-    assert blocks(page, "python") == [(folder / "jaccard.py").read_text()]
-    assert blocks(page, "yaml") == [(folder / "defense" / "jaccard.yaml").read_text()]
+    shown = blocks(page, "python") + blocks(page, "yaml")
+    assert all(
+        path.read_text() in shown for path in folder.rglob("*.[py][ya]*") if path.suffix != ".pyc"
+    )
     monkeypatch.chdir(ROOT)
-    cli(blocks(page, "sh")[0].removeprefix("python run.py"), TINY)
+    cli(blocks(page, "sh")[1].removeprefix("python run.py"), TINY)
     assert cli.records()[0]["details"][0]["chosen"]["defense.threshold"] in (0.01, 0.05)
 
 

@@ -85,7 +85,7 @@ def test_pyg_networkx_and_scipy_agree_and_a_saved_model_reproduces_its_logits(sm
     loaded, network = rb.load(tmp_path), QUICK.model.build(30, 3).eval()
     network.load_state_dict({name: torch.tensor(value) for name, value in loaded.weights.items()})
     np.testing.assert_allclose(
-        network(QUICK.model.inputs(a, small.graph.x)).detach(), loaded.logits, atol=1e-5
+        network(QUICK.model.inputs(small.graph)).detach(), loaded.logits, atol=1e-5
     )
     assert loaded.radii.equals(results[0].radii) and loaded.predictions == results[0].predictions
 

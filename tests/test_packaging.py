@@ -16,9 +16,8 @@ def run(*command, **settings):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_command_runs_the_main_job_outside_the_checkout(source, tmp_path):
     project, site = tmp_path / "project", tmp_path / "site"
-    shutil.copytree(
-        ROOT, project, ignore=shutil.ignore_patterns(".*", "__pycache__", "runs", "wandb", "logs")
-    )
+    unwanted = shutil.ignore_patterns(".*", "__pycache__", "wandb", "logs", "*-*.json")
+    shutil.copytree(ROOT, project, ignore=unwanted)
     if source == "wheel":
         run(sys.executable, "-m", "build", "--no-isolation", cwd=project)
         (target,) = (project / "dist").glob("*.whl")
@@ -42,7 +41,7 @@ def test_the_installed_command_runs_the_main_job_outside_the_checkout(source, tm
 
     settings = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(site)}}
     assert str(site) in run(
-        sys.executable, "-c", "from rege_bench.places import CONF; print(CONF)", **settings
+        sys.executable, "-c", "from rege_bench.storage import CONF; print(CONF)", **settings
     )
     assert "accuracy" in run(
         site / "bin" / "rege-bench", *TINY.split(), "runs=1", "defense.patience=2", **settings

@@ -9,15 +9,16 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from rege_bench import peer
-from rege_bench.attacks.gradient import FrozenGCN, all_but
 from rege_bench.attacks.meta import Meta, Surrogate
-from rege_bench.attacks.pgd import Relaxation
 from rege_bench.compute import seeded
 from rege_bench.defenses import prognn, rgcn
 from rege_bench.defenses.gcn_svd import GCNSVD
+from rege_bench.graph import all_but
 from rege_bench.models.gcn import GCN
-from rege_bench.models.operators import Sparse
+from rege_bench.models.pair_gradient import FrozenGCN
+from rege_bench.models.pgd import Relaxation
+from rege_bench.models.sparse import Sparse
+from rege_bench.peers import deeprobust
 
 pytestmark = pytest.mark.skipif(
     not importlib.util.find_spec("deeprobust"), reason="run `make peers`"
@@ -35,7 +36,7 @@ def dense(small):
 
 
 def their_gcn(network, kind="GCN"):
-    theirs = getattr(peer.deeprobust("defense"), kind)(30, 16, 3, device="cpu")
+    theirs = getattr(deeprobust.load("defense"), kind)(30, 16, 3, device="cpu")
     for layer, ours in ((theirs.gc1, network.first), (theirs.gc2, network.second)):
         layer.weight.data, layer.bias.data = ours.weight.data.clone(), ours.bias.data.clone()
     return theirs.eval()
@@ -43,11 +44,11 @@ def their_gcn(network, kind="GCN"):
 
 def test_the_meta_gradient(small, dense):
     (x, a, y), labels = dense, small.labels()
-    unlabelled, utils = all_but(labels.train, 60), peer.deeprobust("utils")
-    surrogate = peer.deeprobust("defense").GCN(
+    unlabelled, utils = all_but(labels.train, 60), deeprobust.load("utils")
+    surrogate = deeprobust.load("defense").GCN(
         30, 16, 3, with_relu=False, with_bias=False, device="cpu"
     )
-    theirs = peer.deeprobust("global_attack").Metattack(
+    theirs = deeprobust.load("global_attack").Metattack(
         surrogate, 60, x.shape, device="cpu", lambda_=0
     )
     theirs.sparse_features = False
@@ -69,12 +70,12 @@ def test_the_meta_gradient(small, dense):
 
 def test_the_pgd_step(small, dense):
     (x, a, y), network = dense, GCN().build(30, 3).eval()
-    theirs = peer.deeprobust("global_attack").PGDAttack(
+    theirs = deeprobust.load("global_attack").PGDAttack(
         their_gcn(network), 60, loss_type="CE", device="cpu"
     )
     theirs.random_sample = lambda *_: None
     theirs.check_adj_tensor = lambda *_: None
-    with peer.sandbox(0):
+    with deeprobust.sandbox(0):
         theirs.attack(x, a, y, np.arange(60), 10, epochs=3)
     s = Relaxation(small.graph, 10)
     for t in (1, 2, 3):
@@ -87,16 +88,16 @@ def test_the_pgd_step(small, dense):
 
 
 def test_rgcn(small, dense):
-    (x, a, y), labels = dense, small.labels()
+    x, a, y = dense
     ours = rgcn.GaussianNetwork(rgcn.RGCN(dropout=0), 30, 3)
-    theirs = peer.deeprobust("defense").RGCN(60, 30, 32, 3, dropout=0, device="cpu")
+    theirs = deeprobust.load("defense").RGCN(60, 30, 32, 3, dropout=0, device="cpu")
     theirs.gc1.weight_miu.data, theirs.gc1.weight_sigma.data = ours.first.data.chunk(2, dim=1)
     theirs.gc2.weight_miu.data, theirs.gc2.weight_sigma.data = ours.mean.data, ours.variance.data
     theirs.features = x
     theirs.adj_norm1, theirs.adj_norm2 = (
         theirs._normalize_adj(a, power=power) for power in (-0.5, -1)
     )
-    whole = rgcn.gaussian_fields(small.graph, labels)[2]
+    whole = rgcn.RGCN().inputs(small.graph)
     with seeded(1):
         draw = torch.randn(60, 3)
     theirs.gaussian = SimpleNamespace(sample=lambda: draw)
@@ -107,9 +108,9 @@ def test_rgcn(small, dense):
 
 def test_gcn_svd(small, dense):
     fit = GCNSVD(rank=10)(small.graph, small.labels())
-    theirs = their_gcn(fit.network, "GCNSVD")
-    low_rank = theirs.truncatedSVD(peer.matrices(small.graph, small.labels())[1], k=10)
-    a_hat = peer.deeprobust("utils").normalize_adj_tensor(
+    theirs = their_gcn(fit.predictor.network, "GCNSVD")
+    low_rank = theirs.truncatedSVD(deeprobust.matrices(small.graph)[1], k=10)
+    a_hat = deeprobust.load("utils").normalize_adj_tensor(
         torch.tensor(low_rank, dtype=torch.float32)
     )
     torch.testing.assert_close(
@@ -148,8 +149,8 @@ def test_prognn(small, dense, monkeypatch):
         lambda_=1e-3,
         dataset="",
     )
-    theirs = peer.deeprobust("defense").ProGNN(gcn, arguments, "cpu")
-    with peer.sandbox(0):
+    theirs = deeprobust.load("defense").ProGNN(gcn, arguments, "cpu")
+    with deeprobust.sandbox(0):
         theirs.fit(x, a, y, labels.train, labels.validation)
     assert (structures[-1] - a).abs().max() > 0.05
     torch.testing.assert_close(

@@ -9,11 +9,10 @@ from rege_bench.cli.build import instantiate
 from rege_bench.data.attacked import ProGnnMeta
 from rege_bench.data.edge_split import split_edges
 from rege_bench.data.published import Citation, Social
-from rege_bench.fingerprints import digest
 from rege_bench.graph import entries_at
-from rege_bench.reporting.catalogue import Catalogue
-from rege_bench.reporting.published import Cell, figures
-from rege_bench.reporting.records import read_reference
+from rege_bench.papers.published import protocol, published_scores
+from rege_bench.reporting.catalogue import Catalogue, Cell
+from rege_bench.runs.records import read_reference
 from rege_bench.tasks.poisoning import poison
 from rege_bench.uncertainty import conformal
 from rege_bench.uncertainty.model_radii import ModelRadii
@@ -63,7 +62,7 @@ def test_a_published_attack_refuses_another_split(cli):
     assert "Pro-GNN's split" in cli.refused("dataset=cora attack=prognn_meta dataset.split_seed=1")
 
 
-def test_the_gcn_matches_its_published_figure_and_rege_defends(cli):
+def test_the_gcn_matches_its_published_score_and_rege_defends(cli):
     assert "published: 0.704" in cli("dataset=cora attack=prognn_meta defense=gcn").out
     cli("dataset=cora attack=prognn_meta defense=rege_d runs=1")
     gcn, rege = (np.mean(record["metrics"]["accuracy"]) for record in cli.records())
@@ -75,10 +74,9 @@ def test_the_gcn_matches_its_published_figure_and_rege_defends(cli):
 )
 def test_the_committed_flips_give_the_committed_cell(attack, extra, cli):
     cli(f"dataset=cora attack={attack} attack.source=reference defense=gcn {extra}")
+    cell = Cell("node_classification", "cora", attack, 0.1, "gcn")
     committed, (record,) = (
-        Catalogue([], read_reference()).result(
-            Cell("node_classification", "cora", attack, 0.1, "gcn")
-        ),
+        Catalogue([], read_reference()).result(cell, protocol(cell)),
         cli.records(),
     )
     assert record["fingerprints"] == committed.record["fingerprints"]
@@ -89,12 +87,12 @@ def test_the_committed_flips_give_the_committed_cell(attack, extra, cli):
 
 def test_every_column_has_its_flips_committed():
     catalogue = Catalogue([], read_reference())
-    for cell in {figure.cell for figure in figures() if figure.cell.method == "gcn"}:
-        result = catalogue.result(cell)
+    for cell in {figure.cell for figure in published_scores() if figure.cell.method == "gcn"}:
+        result = catalogue.result(cell, protocol(cell))
         data = instantiate(result.config["dataset"], "dataset").load()
         attack = instantiate({**result.config["attack"], "source": "reference"}, "attack")
-        pairs = poison(attack, data.graph, data.labels().for_attacker())
-        assert digest(np.unique(pairs, axis=0)) == result.record["fingerprints"]["flips"], cell
+        change = poison(attack, data.graph, data.labels().for_attacker())
+        assert change.fingerprint == result.record["fingerprints"]["flips"], cell
 
 
 def test_conformal_coverage_over_100_resplits_of_cora():

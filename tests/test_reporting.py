@@ -9,11 +9,12 @@ import pytest
 from plain import QUICK, ROOT
 
 from rege_bench.errors import RegeError
-from rege_bench.reporting import records
-from rege_bench.reporting.analysis import confidence_interval, holm
-from rege_bench.reporting.catalogue import Catalogue
-from rege_bench.reporting.published import Cell, cell_of, figures
+from rege_bench.papers.published import protocol, published_scores
+from rege_bench.reporting.catalogue import Catalogue, Cell, cell_of
+from rege_bench.reporting.report import page
+from rege_bench.reporting.statistics import confidence_interval, holm
 from rege_bench.reporting.table import Score, Table
+from rege_bench.runs import records
 
 STORED = json.loads((ROOT / "tests" / "stored" / "record.json").read_text())
 CELL = Cell("node_classification", "cora", "meta", 0.1, "gcn")
@@ -56,12 +57,13 @@ def test_pooling_takes_each_seeds_newest_result_and_never_mixes_code_or_flips(fi
 def test_own_runs_replace_the_reference_but_changed_settings_do_not():
     reference, changed = (
         [record([0], [0.5], "3")],
-        record([0], [0.9], "4", key="k", changed={"training.lr": 1}),
+        record([0], [0.9], "4", changed={"training.lr": 1}),
     )
+    changed["config"]["training"]["lr"] = 1
     assert Catalogue([changed], reference).result(CELL).mean("accuracy") == 0.5
     found = Catalogue([changed, record([0], [0.6], "1")], reference).find(CELL)
     assert (found.result.mean("accuracy"), found.own, found.edited) == (0.6, True, False)
-    edited = record([0], [0.6], "1", key="e")
+    edited = record([0], [0.6], "1")
     edited["config"]["training"]["lr"] = 1
     assert Catalogue([edited], reference).find(CELL).edited
 
@@ -87,7 +89,9 @@ def test_a_table_marks_the_best_the_second_the_short_and_the_missing():
 
 def test_text_stays_text():
     assert (
-        r"\input" not in ODD.latex() and "[<b>" not in ODD.html() and r"\[\<b\>\|" in ODD.markdown()
+        r"\input" not in ODD.latex()
+        and "[<b>" not in page({"": [ODD]}, {})
+        and r"\[\<b\>\|" in ODD.markdown()
     )
     assert "\n'=1+1,a_b%,0.8351" in ODD.csv()
 
@@ -113,7 +117,7 @@ def test_a_sweep_of_one_setting_is_compared_on_the_seeds_that_its_points_share()
         config = copy.deepcopy(STORED["config"])
         config["model"]["hidden"] = hidden
         changed["model.hidden"] = hidden
-        return record(seeds, values, "1", config=config, changed=changed, key=str(changed))
+        return record(seeds, values, "1", config=config, changed=changed)
 
     runs = [
         at(8, [0, 1], [0.5, 0.9]),
@@ -127,8 +131,8 @@ def test_a_sweep_of_one_setting_is_compared_on_the_seeds_that_its_points_share()
 
 def test_the_reference_has_every_published_cell_but_acms_on_one_graph_a_column():
     catalogue, graphs = Catalogue([], records.read_reference()), {}
-    for cell in {figure.cell for figure in figures() if figure.cell.dataset != "acm"}:
-        result = catalogue.result(cell)
+    for cell in {figure.cell for figure in published_scores() if figure.cell.dataset != "acm"}:
+        result = catalogue.result(cell, protocol(cell))
         if cell.method in ("prognn", "adv_train"):
             least = 3 if cell.rate == 0.1 else 1
         elif cell.attack:
@@ -177,8 +181,21 @@ def test_the_committed_tables_are_those_of_the_committed_records(cli):
             (ROOT / "results" / "tables" / path.name).read_bytes(),
         ), path.name
     comparison = pd.read_csv(cli.results / "tables" / "comparison.csv")
-    assert len(comparison) == len(figures()) and list(comparison)[-3:] == [
+    assert len(comparison) == len(published_scores()) and list(comparison)[-3:] == [
         "measured_mean",
         "measured_std",
         "runs",
     ]
+
+
+def test_a_cell_keeps_its_records_when_its_code_moves(cli, tmp_path):
+    cli(QUICK, "runs=2")
+    (stored,) = cli.records()
+    stored["config"]["defense"]["_target_"] = "some.other.module.Undefended"
+    stored.update(key="0" * 16, code="earlier")
+    records.write(stored, tmp_path / "old" / "runs")
+    command = f"{QUICK} runs=2 keep_earlier_code=true dry_run=true results_dir={tmp_path / 'old'}"
+    assert "0 of 1 jobs have work left" in cli(command).out
+    moved = record([0], [0.6], "1")
+    moved["config"]["defense"]["_target_"] = "some.other.module.Undefended"
+    assert not Catalogue([moved], [STORED]).find(CELL).edited

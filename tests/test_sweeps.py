@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from plain import QUICK, ROOT, TINY
 
-from rege_bench.reporting import loggers
-from rege_bench.reporting.records import pool, read_runs
+from rege_bench.runs import loggers
+from rege_bench.runs.records import pool, read_runs
 
 SWEEP = f"-m {TINY} attack.steps=10 training.epochs=5 defense.patience=2 runs=2 defense=gcn,rege_d"
 FLAKY = """
@@ -56,6 +56,8 @@ def start(arguments, folder, **environment):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        # A shell's background job, as CI may be, inherits an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
 
 
@@ -170,9 +172,9 @@ def test_ctrl_c_stops_and_keeps_the_finished_seed(plugin, tmp_path):
 KILLER = """
 import os, random, signal, sys, time
 from pathlib import Path
-import rege_bench.runner, rege_bench.cli.plan, rege_bench.cli.launch, rege_bench.public
+import rege_bench.runs.runner, rege_bench.cli.plan, rege_bench.cli.launch, rege_bench.api
 from rege_bench.cli.main import main
-from rege_bench.reporting.records import pool, read_runs
+from rege_bench.runs.records import pool, read_runs
 
 folder, finished = Path(sys.argv[-1].partition("=")[2]), set()
 random.seed(0)

@@ -1,4 +1,4 @@
-_target_: rege_bench.attacks.deeprobust.DeepRobustAttack
+_target_: rege_bench.peers.deeprobust_attacks.DeepRobustAttack
 method: PGDAttack
 rate: 0.1
 seed: 0

@@ -1,4 +1,4 @@
-_target_: rege_bench.defenses.deeprobust.DeepRobustDefense
+_target_: rege_bench.peers.deeprobust_defenses.DeepRobustDefense
 method: GCNSVD
 hidden: 16
 epochs: 200

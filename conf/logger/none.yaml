@@ -1,1 +1,1 @@
-_target_: rege_bench.reporting.loggers.Logger
+_target_: rege_bench.runs.loggers.Logger

@@ -1,4 +1,4 @@
-_target_: rege_bench.reporting.loggers.WandB
+_target_: rege_bench.runs.loggers.WandB
 mode: offline
 project: rege_bench
 entity: null

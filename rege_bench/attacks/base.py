@@ -1,18 +1,23 @@
-"""What an attack is. It proposes flips; the budget is counted and checked here, outside it."""
+"""What an attack is, and what it yields. Its budget is counted and checked here, outside it."""
 
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+import scipy.sparse as sp
 from pydantic import field_validator
+from torch import Tensor
 
-from rege_bench.compute import require_memory, seeded
+from rege_bench.compute import array, require_memory, seeded
 from rege_bench.errors import require
-from rege_bench.graph import Graph, TrainingLabels
+from rege_bench.fingerprints import digest
+from rege_bench.graph import Graph, Labels, TrainingLabels, canonical
 from rege_bench.settings import Seed, Settings
+from rege_bench.storage import Arrays
 
 
 def budget_of(rate: float, graph: Graph) -> int:
@@ -20,23 +25,86 @@ def budget_of(rate: float, graph: Graph) -> int:
     return math.floor(Fraction(str(rate)) * graph.num_edges)
 
 
-def checked(pairs: np.ndarray, graph: Graph, budget: int) -> np.ndarray:
-    """Flips as k × 2 pairs i < j. An attack that breaks the rules is a faulty program."""
-    pairs = np.sort(np.asarray(pairs, dtype=np.int64).reshape(-1, 2), axis=1)
+@dataclass(frozen=True, eq=False)
+class Perturbation:
+    """What an attack changes. All but the `flips` are optional.
+
+    flips          k × 2 pairs. Those that are edges are removed, and the others added.
+    features       all n × f features, after the change
+    train_labels   the labels of the training nodes, after the change
+    targets        the nodes that a targeted attack aims at, on which it is scored
+    """
+
+    flips: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), dtype=np.int64))
+    features: sp.csr_array | None = None
+    train_labels: np.ndarray | None = None
+    targets: np.ndarray | None = None
+
+    def on_graph(self, graph: Graph) -> Graph:
+        flipped = graph.flip(self.flips)
+        return flipped if self.features is None else replace(flipped, features=self.features)
+
+    def on_labels(self, labels: Labels) -> Labels:
+        changed = self.train_labels
+        return labels if changed is None else replace(labels, train_labels=changed)
+
+    def arrays(self) -> Arrays:
+        """The parts that are present, as the cache stores them."""
+        parts: Arrays = {"flips": self.flips, "train_labels": self.train_labels}
+        parts["targets"] = self.targets
+        if (x := self.features) is not None:
+            parts |= {"x": x.data, "columns": x.indices, "starts": x.indptr, "shape": x.shape}
+        return {name: np.asarray(part) for name, part in parts.items() if part is not None}
+
+    @staticmethod
+    def from_arrays(parts: Arrays) -> "Perturbation":
+        features = None
+        if "x" in parts:
+            entries = parts["x"], parts["columns"], parts["starts"]
+            features = sp.csr_array(entries, shape=tuple(parts["shape"]))
+        return Perturbation(
+            parts["flips"], features, parts.get("train_labels"), parts.get("targets")
+        )
+
+    @property
+    def fingerprint(self) -> str:
+        others = {name: part for name, part in self.arrays().items() if name != "flips"}
+        return digest(np.unique(self.flips, axis=0), *([others] if others else []))
+
+
+def checked(
+    perturbation: Perturbation, graph: Graph, labels: TrainingLabels, budget: int
+) -> Perturbation:
+    """The perturbation with its flips as pairs i < j. A broken rule is a fault of the attack."""
+    given = {name: _plain(part) for name, part in vars(perturbation).items() if part is not None}
+    pairs = np.sort(np.asarray(given["flips"], dtype=np.int64).reshape(-1, 2), axis=1)
+    features = canonical(given["features"]) if "features" in given else None
+    classes = np.asarray(given.get("train_labels", labels.train_labels), dtype=np.int64)
+    nodes = np.r_[pairs.ravel(), given.get("targets", [])]
     faults = {
         f"{len(pairs)} flips on a budget of {budget}": len(pairs) > budget,
         "a self-loop": (pairs[:, 0] == pairs[:, 1]).any(),
         "one pair twice": len(np.unique(pairs, axis=0)) < len(pairs),
-        "a node that does not exist": ((pairs < 0) | (pairs >= graph.num_nodes)).any(),
+        "a node that does not exist": ((nodes < 0) | (nodes >= graph.num_nodes)).any(),
+        "features of another shape": features is not None and features.shape != graph.x.shape,
+        "labels that are not one class for each training node": (
+            classes.shape != labels.train.shape
+            or not np.isin(classes, range(labels.num_classes)).all()
+        ),
     }
     for fault, found in faults.items():
         if found:
             raise ValueError(f"The attack returned {fault}.")
-    return pairs
+    targets = np.asarray(given["targets"], dtype=np.int64) if "targets" in given else None
+    return Perturbation(pairs, features, classes if "train_labels" in given else None, targets)
+
+
+def _plain(values: Any) -> Any:
+    return array(values) if isinstance(values, Tensor) else values
 
 
 class Attack(Settings):
-    """Subclass this, declare the settings as fields, and write `flips`.
+    """Subclass this, declare the settings as fields, and write `flips` or `perturb`.
 
     An attack declares its needs: `max_nodes`, and `bytes_per_pair` if it holds n × n arrays.
     """
@@ -58,6 +126,10 @@ class Attack(Settings):
         """At most `budget` pairs, k × 2. The graph is unweighted, and PyTorch is seeded."""
         raise NotImplementedError
 
+    def perturb(self, graph: Graph, labels: TrainingLabels, budget: int) -> Perturbation:
+        """Write this instead of `flips` to change features or labels too, or to name targets."""
+        return Perturbation(self.flips(graph, labels, budget)) if budget else Perturbation()
+
     def check(self, graph: Graph) -> None:
         name, n = type(self).__name__, graph.num_nodes
         require(
@@ -67,12 +139,11 @@ class Attack(Settings):
         )
         require_memory(self.bytes_per_pair * n**2, f"{name} on {n:,} nodes", "Use attack=prbcd.")
 
-    def __call__(self, graph: Graph, labels: TrainingLabels) -> np.ndarray:
+    def __call__(self, graph: Graph, labels: TrainingLabels) -> Perturbation:
         self.check(graph)
         budget = budget_of(self.rate, graph)
         with seeded(self.seed):
-            pairs = self.flips(graph.unweighted(), labels, budget) if budget else np.zeros((0, 2))
-        return checked(pairs, graph, budget)
+            return checked(self.perturb(graph.unweighted(), labels, budget), graph, labels, budget)
 
 
 class GreedyAttack(Attack):

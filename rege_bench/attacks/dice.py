@@ -12,14 +12,14 @@ from rege_bench.compute import array
 from rege_bench.graph import Graph, TrainingLabels, entries_at
 from rege_bench.models.gcn import GCN
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import guess_labels, train_blind
+from rege_bench.training.supervised import guess_labels, train_without_validation
 
 
 class DICE(Attack):
     def flips(self, graph: Graph, labels: TrainingLabels, budget: int) -> np.ndarray:
-        rng, model = np.random.default_rng(self.seed), GCN()
-        network = train_blind(model, Training(), graph, labels)
-        guesses = array(guess_labels(network(model.inputs(graph.adjacency, graph.x)), labels))
+        rng = np.random.default_rng(self.seed)
+        gcn = train_without_validation(GCN(), Training(), graph, labels)
+        guesses = array(guess_labels(gcn.logits(graph), labels))
         internal = graph.edges[np.equal(*guesses[graph.edges].T)]
         removed = rng.permutation(internal)[: rng.binomial(budget, 0.5)]
 

@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from rege_bench.attacks.base import Attack, budget_of, checked
+from rege_bench.attacks.base import Attack, Perturbation, budget_of, checked
 from rege_bench.compute import seeded
-from rege_bench.defenses.base import Victim
 from rege_bench.graph import Graph, TrainingLabels
+from rege_bench.models.predictor import Predictor
 
 
 class Evasion(Attack):
@@ -15,22 +15,22 @@ class Evasion(Attack):
 
     poisoning: against a surrogate, before the defense trains.
     transfer: the same flips, after the defense has trained on the clean graph.
-    evasion: after that training, against the defense's own forward pass.
+    evasion: after that training, against the defense's own predictor.
     """
 
     threat: Literal["poisoning", "transfer", "evasion"] = "poisoning"
 
     def flips_against(
-        self, victim: Victim, graph: Graph, labels: TrainingLabels, budget: int
+        self, victim: Predictor, graph: Graph, labels: TrainingLabels, budget: int
     ) -> np.ndarray:
         raise NotImplementedError
 
-    def evade(self, victim: Victim, graph: Graph, labels: TrainingLabels, seed: int) -> np.ndarray:
+    def evade(
+        self, victim: Predictor, graph: Graph, labels: TrainingLabels, seed: int
+    ) -> Perturbation:
         budget = budget_of(self.rate, graph)
+        if budget == 0:
+            return Perturbation()
         with seeded(self.seed, seed):
-            pairs = (
-                self.flips_against(victim, graph.unweighted(), labels, budget)
-                if budget
-                else np.zeros((0, 2))
-            )
-        return checked(pairs, graph, budget)
+            flips = self.flips_against(victim, graph.unweighted(), labels, budget)
+        return checked(Perturbation(flips), graph, labels, budget)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from rege_bench.attacks.meta import Meta, Surrogate
 from rege_bench.graph import Graph, TrainingLabels
-from rege_bench.models.operators import Sparse
+from rege_bench.models.sparse import Sparse
 
 
 class GraD(Meta):

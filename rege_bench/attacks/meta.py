@@ -24,14 +24,14 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
 from rege_bench.attacks.base import GreedyAttack
-from rege_bench.attacks.gradient import PairGradient, Propagation, all_but
 from rege_bench.compute import seeded, tensor
-from rege_bench.graph import Graph, TrainingLabels
+from rege_bench.graph import Graph, TrainingLabels, all_but
 from rege_bench.models.gcn import GCN, initial_weight
-from rege_bench.models.operators import Sparse
+from rege_bench.models.pair_gradient import PairGradient, Propagation
+from rege_bench.models.sparse import Sparse
 from rege_bench.settings import Share
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import train_blind
+from rege_bench.training.supervised import train_without_validation
 
 
 class Surrogate:
@@ -57,11 +57,8 @@ class Surrogate:
         h_start = self.w1_start.T @ self.f_l
         y = one_hot(tensor(labels.train_labels), labels.num_classes).T.to(w2.dtype).contiguous()
 
-        theta, v_theta, v_w2 = (
-            torch.zeros_like(h_start),
-            torch.zeros_like(h_start),
-            torch.zeros_like(w2),
-        )
+        theta = torch.zeros_like(h_start)
+        v_theta, v_w2 = torch.zeros_like(theta), torch.zeros_like(w2)
         self.tape = []
         for _ in range(attack.steps):
             h = torch.addmm(h_start, theta, self.kernel)
@@ -130,10 +127,8 @@ def best_flip(
                 "The surrogate diverged. Lower attack.lr or scale the features."
             )
         if score > best:
-            best, pair = (
-                score.item(),
-                (tile.top + int(row), tile.left + int(tile.values[row].argmax())),
-            )
+            best = score.item()
+            pair = tile.top + int(row), tile.left + int(tile.values[row].argmax())
     return pair
 
 
@@ -152,9 +147,8 @@ class Meta(GreedyAttack):
     def guesses(self, graph: Graph, labels: TrainingLabels) -> Tensor:
         """ŷ for every node, from a linear GCN on the clean graph."""
         model = GCN(hidden=self.hidden, relu=False)
-        network = train_blind(model, Training(weight_decay=0), graph, labels)
-        logits: Tensor = network(model.inputs(graph.adjacency, graph.x))
-        return logits.argmax(1)
+        gcn = train_without_validation(model, Training(weight_decay=0), graph, labels)
+        return gcn.logits(graph).argmax(1)
 
     def objective(self, logits: Tensor, guesses: Tensor) -> Tensor:
         """ℓ, which the attack raises, on the unlabelled nodes."""

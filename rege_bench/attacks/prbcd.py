@@ -17,24 +17,24 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from rege_bench.attacks.evasion import Evasion
-from rege_bench.attacks.gradient import all_but
 from rege_bench.compute import array, shared, tensor
-from rege_bench.defenses.base import Victim, victim_of
-from rege_bench.graph import Graph, TrainingLabels
+from rege_bench.graph import Graph, TrainingLabels, all_but
 from rege_bench.models.gcn import GCN
-from rege_bench.models.operators import EdgeList
+from rege_bench.models.operators import WeightedEdges
+from rege_bench.models.predictor import Predictor
 from rege_bench.settings import Settings
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import guess_labels, train_blind
+from rege_bench.training.supervised import guess_labels, train_without_validation
 
 
 class _AsPyg(nn.Module):
-    def __init__(self, victim: Victim) -> None:
+    def __init__(self, victim: Predictor, graph: Graph) -> None:
         super().__init__()
-        self.victim = victim
+        self.victim, self.graph = victim, graph
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Tensor:
-        return self.victim.relaxed(EdgeList(edge_index[0], edge_index[1], edge_weight))
+        edges = WeightedEdges(edge_index[0], edge_index[1], edge_weight, len(x))
+        return self.victim.relaxed_logits(self.graph, edges)
 
 
 class BlockAscent(Settings):
@@ -46,13 +46,13 @@ class BlockAscent(Settings):
     loss: Literal["masked", "margin", "prob_margin", "tanh_margin"] = "prob_margin"
 
     def ascend(
-        self, victim: Victim, graph: Graph, labels: TrainingLabels, budget: int
+        self, victim: Predictor, graph: Graph, labels: TrainingLabels, budget: int
     ) -> np.ndarray:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Experimental"
             from torch_geometric.contrib.nn import PRBCDAttack
 
         attack = PRBCDAttack(
-            _AsPyg(victim),
+            _AsPyg(victim, graph),
             block_size=self.block_size or max(min(100_000, graph.num_nodes**2), 20 * budget),
             epochs=self.steps,
             epochs_resampling=int(0.8 * self.steps),
@@ -63,7 +63,7 @@ class BlockAscent(Settings):
         _, flipped = attack.attack(
             torch.zeros(graph.num_nodes, 1),
             tensor(np.stack(graph.adjacency.nonzero())),
-            guess_labels(victim.predict(graph), labels),
+            guess_labels(victim.logits(graph), labels),
             budget,
             tensor(all_but(labels.train, graph.num_nodes)),
         )
@@ -72,19 +72,18 @@ class BlockAscent(Settings):
 
 class PRBCD(BlockAscent, Evasion):
     def flips(self, graph: Graph, labels: TrainingLabels, budget: int) -> np.ndarray:
-        model = GCN()
-        surrogate = victim_of(model, train_blind(model, Training(), graph, labels), graph)
+        surrogate = train_without_validation(GCN(), Training(), graph, labels)
         return self.ascend(surrogate, graph, labels, budget)
 
     def flips_against(
-        self, victim: Victim, graph: Graph, labels: TrainingLabels, budget: int
+        self, victim: Predictor, graph: Graph, labels: TrainingLabels, budget: int
     ) -> np.ndarray:
-        confidence = victim.predict(graph).detach().softmax(1)
+        confidence = victim.logits(graph).detach().softmax(1)
         nodes = tensor(all_but(labels.train, graph.num_nodes))
 
         def harm(pairs: np.ndarray) -> float:
             """The accuracy lost, if the victim's clean confidence were the truth."""
-            predicted = victim.predict(graph.flip(pairs)).argmax(1, keepdim=True)
+            predicted = victim.logits(graph.flip(pairs)).argmax(1, keepdim=True)
             return -confidence.gather(1, predicted)[nodes].sum().item()
 
         return max(
@@ -95,4 +94,4 @@ class PRBCD(BlockAscent, Evasion):
 
 @shared
 def _transferred(attack: PRBCD, graph: Graph, labels: TrainingLabels) -> np.ndarray:
-    return attack(graph, labels)
+    return attack(graph, labels).flips

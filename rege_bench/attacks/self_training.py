@@ -11,31 +11,35 @@ from torch import Tensor
 
 from rege_bench.attacks.base import Attack
 from rege_bench.attacks.prbcd import BlockAscent
-from rege_bench.compute import array, tensor
-from rege_bench.defenses.base import Victim
-from rege_bench.defenses.rege_plus import REGEPlus, SelfTraining, scaled
+from rege_bench.defenses.rege_plus import REGEPlus, SelfTraining
+from rege_bench.defenses.trusted_spreading import TrustedSpreading, scaled
 from rege_bench.graph import Graph, Labels, TrainingLabels
-from rege_bench.models.operators import EdgeList
+from rege_bench.models.operators import WeightedEdges
+from rege_bench.models.predictor import Predictor
+
+
+class FrozenSelfTraining(Predictor):
+    """A run of REGE+ as a function of the edges, with its first and last classifiers held fixed."""
+
+    def __init__(self, run: SelfTraining, first_own: Tensor, last_own: Tensor) -> None:
+        self.run, self.first_own, self.last_own = run, first_own, last_own
+
+    def logits(self, graph: Graph) -> Tensor:
+        return self.relaxed_logits(graph, WeightedEdges.of(graph.adjacency))
+
+    def relaxed_logits(self, graph: Graph, edges: WeightedEdges) -> Tensor:
+        first = self.run.trust.spread(graph, edges, None, self.first_own)
+        beliefs = self.run.beliefs(scaled(first, 3), self.first_own)
+        return self.run.trust.spread(graph, edges, beliefs, self.last_own)
 
 
 class AgainstSelfTraining(BlockAscent, Attack):
     def flips(self, graph: Graph, labels: TrainingLabels, budget: int) -> np.ndarray:
         nothing = labels.train[:0]
         known = Labels(labels.num_classes, labels.train, labels.train_labels, nothing, nothing)
-        copy = SelfTraining(REGEPlus(), graph, known)
-        start, first_own = next(copy.starts(self.seed))
-        *_, last = copy.rounds(start, first_own)
-        last_own = copy.own_logits(last.network)
-
-        def relaxed(edges: EdgeList) -> Tensor:
-            plausibility = tensor(
-                copy.evidence.plausibility(array(edges.rows), array(edges.columns))
-            )
-            first = copy.trusted(edges, plausibility, None).normalized(graph.num_nodes)
-            beliefs = copy.beliefs(scaled(copy.spread(first, first_own), 3), first_own)
-            return copy.spread(
-                copy.trusted(edges, plausibility, beliefs).normalized(graph.num_nodes), last_own
-            )
-
-        victim = Victim(lambda other: relaxed(EdgeList.of(other.adjacency)), relaxed)
-        return self.ascend(victim, graph, labels, budget)
+        run = SelfTraining(REGEPlus(), graph, known)
+        start, first_own = next(run.starts(self.seed))
+        *_, last = run.rounds(start, first_own)
+        assert isinstance(last.predictor, TrustedSpreading)
+        frozen = FrozenSelfTraining(run, first_own, last.predictor.own_logits(graph))
+        return self.ascend(frozen, graph, labels, budget)

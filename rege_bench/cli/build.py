@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from rege_bench.cli.resolve import assign, explained, leaves
 from rege_bench.errors import RegeError, require
-from rege_bench.job import Job
+from rege_bench.runs.job import Job
 
 METADATA = ("name", "selects", "tasks", "files", "outputs", "switches")
 
@@ -47,9 +47,27 @@ def instantiate(node: Any, key: str) -> Any:
     except ImportError as error:
         raise RegeError(f"Cannot import {target} for {key}: {error.__cause__ or error}") from error
     try:
+        if key in ("defense", "model") and _is_module(factory):
+            return _around_module(factory, arguments, key)
         return factory(**arguments)
     except ValidationError as error:
         raise explained(error, key) from None
+
+
+def _is_module(factory: Any) -> bool:
+    from torch import nn
+
+    return isinstance(factory, type) and issubclass(factory, nn.Module)
+
+
+def _around_module(module: Any, arguments: dict[str, Any], group: str) -> Any:
+    """A plain `nn.Module` as a model or, with the usual training around it, as a defense."""
+    from rege_bench.defenses.gcn import Undefended
+    from rege_bench.models.module import ModuleModel
+
+    training = {"training": arguments.pop("training")} if "training" in arguments else {}
+    model = ModuleModel(network=module, arguments=arguments)
+    return model if group == "model" else Undefended(model=model, **training)
 
 
 def _variants(nodes: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:

@@ -21,8 +21,8 @@ from rege_bench.cli.build import build
 from rege_bench.cli.options import Options, quoted
 from rege_bench.cli.summary import progress_line
 from rege_bench.errors import RegeError
-from rege_bench.job import Job, Report
-from rege_bench.places import CONF
+from rege_bench.runs.job import Job, Report
+from rege_bench.storage import CONF
 
 Work = list[tuple[Job, list[int]]]
 
@@ -52,7 +52,7 @@ class Worker:
         return report
 
     def run(self, number: int) -> Report:
-        from rege_bench.runner import run_job
+        from rege_bench.runs.runner import run_job
 
         log_to_terminal()
         import_from(self.config_dirs)

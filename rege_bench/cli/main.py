@@ -9,7 +9,7 @@ from pathlib import Path
 from rege_bench import __version__
 from rege_bench.cli.options import ALL_GROUPS, Options
 from rege_bench.errors import RegeError, require
-from rege_bench.places import CONF
+from rege_bench.storage import CONF
 
 REPORTS = ("tables", "figures", "report")
 HELP = """\
@@ -86,7 +86,7 @@ def _listed(group: str, options: Options) -> str:
 
 def _write_reports(kind: str, *overrides: str) -> int:
     from rege_bench.cli.summary import short
-    from rege_bench.reporting.outputs import write_outputs
+    from rege_bench.papers.outputs import write_outputs
 
     settings = dict(override.partition("=")[::2] for override in overrides)
     require(set(settings) <= {"results_dir"}, f"`{kind}` takes only results_dir=DIR.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rege_bench.errors import require
-from rege_bench.places import CONF
+from rege_bench.storage import CONF
 
 ALL_GROUPS = ("task", "dataset", "attack", "defense", "model", "training", "logger", "experiment")
 

@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 from rege_bench.cli.options import Options
 from rege_bench.cli.resolve import Override, Resolution
 from rege_bench.errors import RegeError, require
-from rege_bench.job import Job
+from rege_bench.runs.job import Job
 
 SHORTHANDS = {"output": "task.output", "overwrite": "task.overwrite"}
 MAX_JOBS = 100_000

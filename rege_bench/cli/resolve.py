@@ -22,7 +22,7 @@ from pydantic import ValidationError
 from rege_bench.cli.options import Options, suggestion
 from rege_bench.errors import RegeError, require
 from rege_bench.fingerprints import file_digest
-from rege_bench.job import GROUPS, Job, RunSettings
+from rege_bench.runs.job import GROUPS, Job, RunSettings
 
 MISSING: Any = object()
 

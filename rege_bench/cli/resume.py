@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from rege_bench.job import Job
-from rege_bench.reporting.records import Record, pool, read_runs
+from rege_bench.runs.job import Job
+from rege_bench.runs.records import Record, key_of_record, pool, read_runs
 
 
 def unfinished(jobs: list[Job]) -> list[tuple[Job, list[int]]]:
@@ -13,8 +13,8 @@ def unfinished(jobs: list[Job]) -> list[tuple[Job, list[int]]]:
     """
     known: dict[tuple[object, str], list[Record]] = defaultdict(list)
     for folder in {job.run.results_dir for job in jobs}:
-        for record in read_runs(folder, jobs[0].key if len(jobs) == 1 else ""):
-            known[folder, record["key"]].append(record)
+        for record in read_runs(folder, jobs[0].config if len(jobs) == 1 else None):
+            known[folder, key_of_record(record)].append(record)
     work = []
     for job in jobs:
         records = known[job.run.results_dir, job.key]

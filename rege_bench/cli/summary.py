@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from rege_bench.job import Job, Report
-from rege_bench.reporting.published import published_figure
-from rege_bench.reporting.records import Result, pool, read_runs
+from rege_bench.papers.published import published_score
+from rege_bench.runs.job import Job, Report
+from rege_bench.runs.records import Result, pool, read_runs
 
 
 def short(path: Path) -> str:
@@ -13,7 +13,7 @@ def short(path: Path) -> str:
 
 
 def result_of(job: Job) -> Result | None:
-    found = read_runs(job.run.results_dir, job.key)
+    found = read_runs(job.run.results_dir, job.config)
     current = [
         record for record in found if job.run.keep_earlier_code or record["code"] == job.code
     ]
@@ -27,8 +27,8 @@ def score_line(result: Result, metric: str) -> str:
         f"{metric} {result.mean(metric):.3f} ± {result.std(metric):.3f} ({runs}"
         f" seed{'s' * (runs != 1)})"
     )
-    if figure := published_figure(result, metric):
-        line += f"; published: {figure}"
+    if score := published_score(result, metric):
+        line += f"; published: {score}"
     return line
 
 

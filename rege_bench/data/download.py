@@ -8,10 +8,12 @@ import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from rege_bench.errors import RegeError, require
-from rege_bench.storage import atomically, cache_folder
+from rege_bench.storage import cache_folder
 
+RETRIES = 3  # pooch waits one second before the first, and a second more before each other.
 log = logging.getLogger(__name__)
 
 
@@ -44,25 +46,50 @@ class RemoteFile:
             if self.matches(cached):
                 return cached
             log.warning("The cached download %s is corrupt, so it is fetched again.", cached)
-        with atomically(cached) as scratch:
-            self._download(scratch)
-            require(self.matches(scratch), f"The download of {self.url} is corrupt. Try again.")
+        self._download(cached)
         return cached
 
     def _download(self, target: Path) -> None:
         import pooch
         import requests
 
+        pooch.get_logger().setLevel(logging.WARNING)
+        downloads = pooch.Pooch(
+            target.parent,
+            base_url="",
+            registry={target.name: self.hash if self.hash.startswith("sha256:") else None},
+            urls={target.name: self.url},
+            retry_if_failed=RETRIES,
+        )
+        downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=(3, 20))
+        corrupt = f"The download of {self.url} is corrupt. Try again later."
         try:
-            download = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=(3, 20))
-            download(self.url, str(target), None)
+            target.unlink(missing_ok=True)
+            downloads.fetch(target.name, downloader=downloader)
         except requests.RequestException as error:
-            reason = type(error).__name__ if error.response is None else error.response.reason
-            raise RegeError(
-                f"Cannot download {self.url} ({reason}). Without a network, point "
-                f"REGE_BENCH_MIRROR at a folder that holds {self.path}, or use an embedded graph: "
-                "dataset=synthetic or dataset=karate."
-            ) from error
+            raise RegeError(self._advice(error)) from error
+        except ValueError as error:
+            raise RegeError(corrupt) from error
+        except OSError as error:
+            raise RegeError(f"Cannot write {target}: {error.strerror or error}.") from error
+        if not self.matches(target):  # pooch cannot check a git blob's hash.
+            target.unlink()
+            raise RegeError(corrupt)
+
+    def _advice(self, error: Any) -> str:
+        import requests
+
+        mirror = f"point REGE_BENCH_MIRROR at a folder that holds {self.path}"
+        failed = f"Cannot download {self.url} in {RETRIES + 1} tries"
+        if error.response is not None:
+            answer = f"{error.response.status_code} {error.response.reason}"
+            return f"{failed}: the server answers {answer}. Try again later, or {mirror}."
+        if isinstance(error, requests.exceptions.ChunkedEncodingError):
+            return f"{failed}: the transfer is cut off. Try again later, or {mirror}."
+        return (
+            f"{failed}: the server cannot be reached. Without a network, {mirror}, or use an"
+            " embedded graph: dataset=synthetic or dataset=karate."
+        )
 
 
 @cache

@@ -8,23 +8,22 @@ The published schedule attacks from scratch after every weight step: `attack_eve
 `attack_steps=20`, `draws=20`, `warm_start=false`. The fast one carries s along and moves it less.
 """
 
-from dataclasses import replace
-
 import scipy.sparse as sp
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
-from rege_bench.attacks.gradient import FrozenGCN, Propagation
-from rege_bench.attacks.minmax import SURROGATE, Target
-from rege_bench.attacks.pgd import Relaxation
-from rege_bench.defenses.base import Defense, Fit, fit_of
+from rege_bench.compute import progress
+from rege_bench.defenses.base import Defense
 from rege_bench.errors import require
 from rege_bench.graph import Graph, Labels
-from rege_bench.models.gcn import Field
-from rege_bench.progress import progress
+from rege_bench.models.gcn import GCNInputs
+from rege_bench.models.pair_gradient import FrozenGCN, Propagation
+from rege_bench.models.pgd import Relaxation
+from rege_bench.models.predictor import NetworkPredictor
 from rege_bench.settings import Share
 from rege_bench.training.loop import Training
+from rege_bench.training.self_labelled import XU_GCN, SelfLabelledGCN, with_unit_features
+from rege_bench.training.supervised import Trained
 
 MAX_NODES = 50_000
 WARM_STEP = 20  # A warm-started step is as long as the last step of an attack from scratch.
@@ -50,24 +49,27 @@ class AdvTrain(Defense):
             " defense=rege_d.",
         )
 
-    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
-        graph = graph.unweighted()
-        teacher = Target(graph, labels.for_attacker())
-        model = SURROGATE.model_copy(update={"dropout": 0.0})
+    def preprocess(self, graph: Graph) -> Graph:
+        return with_unit_features(graph.unweighted())
+
+    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
+        teacher = SelfLabelledGCN(graph, labels.for_attacker())
+        model = XU_GCN.model_copy(update={"dropout": 0.0})
         network = model.build(graph.x.shape[1], labels.num_classes)
-        optimizer, budget = self.training.optimizer(network), self.epsilon * graph.num_edges
+        optimizer = self.training.optimizer(network)
+        budget = self.epsilon * graph.num_edges
+        s = Relaxation(graph, budget)
         a = Propagation(graph.adjacency).operator
-        field = given = Field(teacher.x, a, a)
-        s, losses = Relaxation(graph, budget), []
+        losses = []
         for epoch in progress(range(1, self.training.epochs + 1), "Adv-Train"):
-            losses.append(optimizer.step(cross_entropy(network(field), teacher.guesses)))
+            losses.append(optimizer.step(network.loss(GCNInputs(teacher.x, a, a), teacher.guesses)))
             if epoch % self.attack_every == 0 and budget >= 1:
                 s = s if self.warm_start else Relaxation(graph, budget)
                 a = Propagation(self._attack(FrozenGCN(network, teacher.x), teacher, s)).operator
-                field = replace(given, first=a, second=a)
-        return fit_of(network, given, {"loss": losses})
+        predictor = NetworkPredictor.of(model, network, graph, labels.num_classes)
+        return Trained(predictor, curves={"loss": losses})
 
-    def _attack(self, frozen: FrozenGCN, teacher: Target, s: Relaxation) -> sp.csr_array:
+    def _attack(self, frozen: FrozenGCN, teacher: SelfLabelledGCN, s: Relaxation) -> sp.csr_array:
         for t in range(1, self.attack_steps + 1):
             step = self.step_size / (WARM_STEP if self.warm_start else t) ** 0.5
             s.ascend(frozen.gradient(s.adjacency(), teacher.loss), step)

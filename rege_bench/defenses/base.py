@@ -1,53 +1,41 @@
-"""What a defense is, and what it returns."""
+"""What a defense is, and what a fit returns."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+import copy
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from rege_bench.compute import array, require_memory, seeded
 from rege_bench.errors import require
 from rege_bench.graph import Graph, Labels
-from rege_bench.models.network import Model, Network
-from rege_bench.models.operators import EdgeList
+from rege_bench.models.network import Model
+from rege_bench.models.predictor import Predictor, Preprocessed
 from rege_bench.settings import Settings
-from rege_bench.training.loop import Curves
+from rege_bench.training.loop import Training
+from rege_bench.training.supervised import History, Trained, train_model
 
 
 @dataclass(frozen=True)
-class Victim:
-    """A trained defense as an evasion attack meets it, on a graph with other edges.
-
-    `predict` is exact. `relaxed` takes fractional edge weights and has a gradient in them.
-    """
-
-    predict: Callable[[Graph], Tensor]
-    relaxed: Callable[[EdgeList], Tensor]
-
-
-@dataclass(frozen=True)
-class Fit:
-    """The result of one seed. Only `logits` (n × classes) is required.
-
-    `details` are JSON values for the record. `stage_predictions` are the classes predicted
-    after each stage of a curriculum.
-    """
+class Fit(History):
+    """The result of one seed: n × classes `logits`, and the `predictor` that gave them, if any."""
 
     logits: np.ndarray
     embeddings: np.ndarray | None = None
-    radii: np.ndarray | None = None
-    curves: Curves = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
-    stage_predictions: list[np.ndarray] = field(default_factory=list)
-    network: torch.nn.Module | None = None
-    victim: Victim | None = None
+    predictor: Predictor | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("logits", "embeddings", "radii"):
+            if isinstance(values := getattr(self, name), Tensor):
+                object.__setattr__(self, name, array(values))
 
 
 class Defense(Settings):
-    """Subclass this, declare the settings as fields, and write `fit`.
+    """Subclass this, declare the settings as fields, and write `train`, or `preprocess`, or both.
+
+    A class that writes `fit` instead gives only logits. It is scored like any other, but it cannot
+    be evaded, and it cannot predict on another graph.
 
     A defense declares its needs: `needs_features`, and `bytes_per_pair` if it holds n × n arrays.
     """
@@ -55,9 +43,38 @@ class Defense(Settings):
     needs_features: ClassVar[bool] = False
     bytes_per_pair: ClassVar[int] = 0
 
-    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
-        """Fit one seed. PyTorch is already seeded; `seed` is for any other generator."""
+    def preprocess(self, graph: Graph) -> Graph:
+        """The graph to train on. The predictor does the same to every graph that it is given."""
+        return graph
+
+    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
+        """Train one seed. PyTorch is already seeded, and `seed` is for any other generator."""
         raise NotImplementedError
+
+    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
+        trained = self.train(self.preprocess(graph), labels, seed)
+        predictor = trained.predictor
+        if type(self).preprocess is not Defense.preprocess:
+            predictor = Preprocessed(self, predictor)
+        return Fit(predictor(graph), predictor=predictor, **history_of(trained))
+
+    @property
+    def has_predictor(self) -> bool:
+        """Whatever a subclass does in a `fit` of its own would be missing from the predictor."""
+        return type(self).fit is Defense.fit
+
+    @property
+    def differentiable(self) -> bool:
+        """Whether the predictor has a gradient in the edge weights."""
+        model = getattr(self, "model", None)
+        return self.has_predictor and (not isinstance(model, Model) or model.differentiable)
+
+    def require_predictor(self, purpose: str, advice: str) -> None:
+        require(
+            self.has_predictor,
+            f"{purpose} runs the trained model again, and {type(self).__name__} writes its own"
+            f" `fit`, which gives only logits. Write `preprocess` or `train` instead, or {advice}.",
+        )
 
     def check(self, graph: Graph) -> None:
         """Refuse a graph that this defense cannot handle, before any work is done."""
@@ -77,24 +94,25 @@ class Defense(Settings):
             raise ValueError(f"{name} returned logits of shape {fit.logits.shape}, not {shape}.")
         if not np.isfinite(fit.logits).all():
             raise FloatingPointError(f"{name} returned logits that are NaN or infinite.")
-        return fit
+        return replace(
+            fit,
+            predictor=fit.predictor if self.has_predictor else None,
+            radii=copy.copy(fit.radii),  # The seeds share one array.
+        )
 
 
-@torch.no_grad()
-def fit_of(network: Network, inputs: Any, curves: Curves) -> Fit:
-    """The outputs of a trained network on inputs that cover every node."""
-    network.eval()
-    return Fit(array(network(inputs)), array(network.embed(inputs)), curves=curves, network=network)
+def history_of(result: History) -> dict[str, Any]:
+    return {field.name: getattr(result, field.name) for field in fields(History)}
 
 
-def victim_of(model: Model, network: Network, graph: Graph) -> Victim:
-    return Victim(
-        lambda other: network(model.inputs(other.adjacency, other.x)),
-        lambda edges: network(model.relaxed_inputs(edges, graph.x)),
-    )
+class Architecture(Model, Defense):
+    """A defense that is a network of its own, trained in the usual way."""
 
+    training: Training = Training()
 
-def fit_on_graph(model: Model, network: Network, graph: Graph, curves: Curves) -> Fit:
-    """As `fit_of`, for a network that predicts on the graph as it is given."""
-    fit = fit_of(network, model.inputs(graph.adjacency, graph.x), curves)
-    return replace(fit, victim=victim_of(model, network, graph))
+    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
+        return train_model(self, self.training, graph, labels)
+
+    @property
+    def differentiable(self) -> bool:
+        return self.has_predictor and super().differentiable

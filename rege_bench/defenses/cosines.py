@@ -4,8 +4,11 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
+from torch import Tensor
 
-from rege_bench.graph import unit_rows
+from rege_bench.compute import array, shared, tensor
+from rege_bench.graph import Graph, unit_rows
+from rege_bench.models.operators import WeightedEdges
 
 MOST_TABULATED_NODES = 5000
 
@@ -29,3 +32,13 @@ class FeatureCosines:
         return np.concatenate(
             [np.zeros(0), *((unit[i[s]] * unit[j[s]]).sum(axis=1) for s in spans)]
         )
+
+
+@shared
+def _cosines(graph: Graph) -> FeatureCosines:
+    return FeatureCosines(graph.x)
+
+
+def edge_cosines(graph: Graph, edges: WeightedEdges) -> Tensor:
+    """The cosine of the features at the two ends of each of `edges`."""
+    return tensor(_cosines(graph)(array(edges.rows), array(edges.columns)))

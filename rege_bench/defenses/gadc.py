@@ -8,42 +8,62 @@ Departures. Weights are uniform; the code's shifted normal looks like a slip. K 
 rate, since a defender does not know the rate.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
-import scipy.sparse as sp
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor
 
 from rege_bench.compute import require_memory, shared, tensor
-from rege_bench.defenses.base import Defense, Fit, fit_of
-from rege_bench.defenses.cosines import FeatureCosines
-from rege_bench.graph import Graph, Labels, symmetric, unit_rows
+from rege_bench.defenses.base import Architecture
+from rege_bench.defenses.cosines import edge_cosines
+from rege_bench.graph import Graph, unit_rows
 from rege_bench.models.gcn import Layer
 from rege_bench.models.network import Network
-from rege_bench.models.operators import Identity, Sparse, dropout
+from rege_bench.models.noise import dropout
+from rege_bench.models.operators import Identity, Operator, WeightedEdges, operator
+from rege_bench.models.sparse import Sparse
 from rege_bench.settings import Share
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import label_loss, train_and_select
+
+
+@dataclass(frozen=True)
+class Diffusion:
+    """F as an operator. F W = 1/(1+λ) Σ_k (λ/(1+λ))^k T^k (X̄ W) needs only narrow products."""
+
+    transition: Operator
+    x: Operator
+    weight: float
+    hops: int
+
+    def spread(self, values: Tensor) -> Tensor:
+        term = total = values / (1 + self.weight)
+        for _ in range(self.hops):
+            term = self.weight / (1 + self.weight) * (self.transition @ term)
+            total = total + term
+        return total
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        return self.spread(self.x @ dense)
+
+
+def transition(graph: Graph, edges: WeightedEdges) -> WeightedEdges:
+    return edges.with_values(edges.values * edge_cosines(graph, edges)).with_loops()
 
 
 @shared
 def diffused(graph: Graph, weight: float, hops: int) -> Tensor:
-    n = graph.num_nodes
-    cosines = symmetric(graph.edges, n, FeatureCosines(graph.x)(*graph.edges.T))
-    transition = Sparse(sp.csr_array(cosines + sp.eye_array(n, dtype=np.float32)))
-    term = total = tensor(unit_rows(graph.x, 1).toarray()) / (1 + weight)
-    for _ in range(hops):
-        term = weight / (1 + weight) * (transition @ term)
-        total = total + term
-    return total
+    """F itself, which training needs for its dropout."""
+    t = Sparse(transition(graph, WeightedEdges.of(graph.unweighted().adjacency)).matrix())
+    x = tensor(unit_rows(graph.x, 1).toarray())
+    return Diffusion(t, x, weight, hops).spread(x)
 
 
 class Perceptron(Network):
     def __init__(self, inputs: int, hidden: int, outputs: int, rate: float) -> None:
         super().__init__()
-        self.first, self.second = (
-            Layer(inputs, hidden, "fan_out"),
-            Layer(hidden, outputs, "fan_out"),
-        )
+        self.first = Layer(inputs, hidden, "fan_out")
+        self.second = Layer(hidden, outputs, "fan_out")
         self.rate = rate
 
     def embed(self, inputs: Tensor) -> Tensor:
@@ -55,7 +75,7 @@ class Perceptron(Network):
         )
 
 
-class GADC(Defense):
+class GADC(Architecture):
     training: Training = Training(epochs=100, lr=0.02, weight_decay=1e-5, select="loss")
     hidden: PositiveInt = 32
     dropout: Share = 0.5
@@ -67,11 +87,13 @@ class GADC(Defense):
             16 * graph.num_nodes * graph.x.shape[1], "GADC's dense features", "Try defense=rege_d."
         )
 
-    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
+    def build(self, num_features: int, num_classes: int) -> Network:
+        return Perceptron(num_features, self.hidden, num_classes, self.dropout)
+
+    def inputs(self, graph: Graph, rows: np.ndarray | None = None) -> Tensor:
         f = diffused(graph, self.diffusion, self.hops)
-        network = Perceptron(f.shape[1], self.hidden, labels.num_classes, self.dropout)
-        loss = label_loss(network, f[tensor(labels.train)], labels.train_labels)
-        curves = train_and_select(
-            network, loss, f[tensor(labels.validation)], labels, self.training
-        )
-        return fit_of(network, f, curves)
+        return f if rows is None else f[tensor(rows)]
+
+    def relaxed_inputs(self, graph: Graph, edges: WeightedEdges) -> Diffusion:
+        x = operator(unit_rows(graph.x, 1))
+        return Diffusion(transition(graph, edges), x, self.diffusion, self.hops)

@@ -7,76 +7,42 @@ its diagonal. A_k is never formed: each layer multiplies by its thin factors.
 Departure: a degree of A_k + I that is not positive gives NaN in DeepRobust, and counts as 1 here.
 """
 
-from dataclasses import dataclass, replace
-
+import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
 from rege_bench.compute import tensor
-from rege_bench.defenses.base import Defense, Fit, Victim, fit_of
-from rege_bench.graph import Graph, Labels
-from rege_bench.models.gcn import GCN, Field
-from rege_bench.models.operators import EdgeList, Operator, operator
-from rege_bench.training.loop import Training
-from rege_bench.training.supervised import label_loss, train_and_select
-from rege_bench.uncertainty.spectrum import leading_eigenpairs, spectrum
+from rege_bench.defenses.base import Architecture
+from rege_bench.graph import Graph
+from rege_bench.models.gcn import GCN, GCNInputs, feature_operator
+from rege_bench.models.network import Network
+from rege_bench.models.normalization import Normalized
+from rege_bench.models.operators import LowRank, WeightedEdges
+from rege_bench.uncertainty.spectrum import spectrum
 
 
-@dataclass(frozen=True)
-class LowRank:
-    """Some `rows` of D^(-1/2) (U Vᵀ + I) D^(-1/2)."""
-
-    left: Tensor
-    right: Tensor
-    diagonal: Tensor
-    rows: Tensor | slice
-
-    @staticmethod
-    def normalized(u: Tensor, v: Tensor) -> "LowRank":
-        degree = 1 + u @ v.sum(0)
-        scale = torch.where(degree > 1e-6, degree, 1).rsqrt()[:, None]
-        return LowRank(u * scale, v * scale, scale**2, slice(None))
-
-    def only(self, rows: Tensor) -> "LowRank":
-        return LowRank(self.left[rows], self.right, self.diagonal[rows], rows)
-
-    def __matmul__(self, dense: Tensor) -> Tensor:
-        return torch.addmm(self.diagonal * dense[self.rows], self.left, self.right.T @ dense)
-
-
-class GCNSVD(Defense):
+class GCNSVD(Architecture):
     model: GCN = GCN()
-    training: Training = Training()
     rank: PositiveInt = 15
 
-    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
+    def build(self, num_features: int, num_classes: int) -> Network:
+        return self.model.build(num_features, num_classes)
+
+    def _eigenpairs(self, graph: Graph) -> tuple[Tensor, Tensor]:
         pairs = spectrum(graph, self.rank)
         values = pairs.up_to(self.rank)
-        q, x = tensor(pairs.vectors[:, values != 0]), operator(graph.x)
-        a = LowRank.normalized(q * tensor(values[values != 0]), q)
-        train, validation = (
-            Field(x, a, a.only(tensor(rows))) for rows in (labels.train, labels.validation)
-        )
-        network = self.model.build(graph.x.shape[1], labels.num_classes)
-        loss = label_loss(network, train, labels.train_labels)
-        curves = train_and_select(network, loss, validation, labels, self.training)
+        return tensor(values[values != 0]), tensor(pairs.vectors[:, values != 0])
 
-        def forward(propagation: Operator) -> Tensor:
-            return network.forward(Field(x, propagation, propagation))
+    def inputs(self, graph: Graph, rows: np.ndarray | None = None) -> GCNInputs:
+        values, q = self._eigenpairs(graph)
+        a = Normalized.of(LowRank(q * values, q), graph.num_nodes)
+        return GCNInputs(feature_operator(graph), a, a if rows is None else a.only(tensor(rows)))
 
-        def predict(other: Graph) -> Tensor:
-            values, vectors = (
-                tensor(part[..., : self.rank])
-                for part in leading_eigenpairs(other.adjacency, self.rank)
-            )
-            return forward(LowRank.normalized(vectors * values, vectors))
-
-        def relaxed(edges: EdgeList) -> Tensor:
-            # To first order, with P = Q Qᵀ, the new A_k is P A + A P − P A P.
-            b = edges @ q
-            return forward(
-                LowRank.normalized(torch.cat([q, b - q @ (q.T @ b)], 1), torch.cat([b, q], 1))
-            )
-
-        return replace(fit_of(network, Field(x, a, a), curves), victim=Victim(predict, relaxed))
+    def relaxed_inputs(self, graph: Graph, edges: WeightedEdges) -> GCNInputs:
+        """To first order, with P = Q Qᵀ of the graph, the edges' A_k is P A + A P − P A P."""
+        _, q = self._eigenpairs(graph)
+        b = edges @ q
+        low_rank = LowRank(torch.cat([q, b - q @ (q.T @ b)], 1), torch.cat([b, q], 1))
+        a = Normalized.of(low_rank, graph.num_nodes)
+        return GCNInputs(feature_operator(graph), a, a)

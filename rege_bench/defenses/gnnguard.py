@@ -10,90 +10,90 @@ Without features every cosine is 0, so every edge is pruned and the method score
 
 from dataclasses import dataclass, replace
 
-import torch
+import numpy as np
 from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from rege_bench.compute import array, tensor
-from rege_bench.defenses.base import Defense, Fit, Victim, fit_of
-from rege_bench.defenses.cosines import FeatureCosines
-from rege_bench.defenses.gcn import Undefended
+from rege_bench.compute import tensor
+from rege_bench.defenses.base import Architecture
+from rege_bench.defenses.cosines import edge_cosines
 from rege_bench.graph import Graph, Labels
-from rege_bench.models.gcn import GCN, GCNNetwork
-from rege_bench.models.operators import EdgeList, Operator, dropout, operator
+from rege_bench.models.gcn import GCN, Layer, feature_operator
+from rege_bench.models.network import Network
+from rege_bench.models.noise import dropout
+from rege_bench.models.normalization import normalized_values
+from rege_bench.models.operators import Operator, WeightedEdges
 from rege_bench.settings import Share
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import label_loss, train_and_select
+from rege_bench.training.supervised import Trained, train_model
 
 
-def guard(edges: EdgeList, cosines: Tensor, threshold: float, n: int) -> tuple[EdgeList, EdgeList]:
+def guard(
+    edges: WeightedEdges, cosines: Tensor, threshold: float
+) -> tuple[WeightedEdges, WeightedEdges]:
     """A layer's operator, and the surviving edges. An edge's value is its presence."""
     keep = (cosines >= threshold) & (cosines > 0)
-    i, j, present, s = edges.rows[keep], edges.columns[keep], edges.values[keep], cosines[keep]
-    survivors = EdgeList(i, j, present)
+    survivors, s = edges.only(keep), cosines[keep]
+    present = survivors.values
     # An edge counts whole in its own denominator, so that α ≤ 1 at fractional presence too.
-    alpha = s / (EdgeList(i, j, present * s).row_sums(n)[i] + (1 - present) * s)
-    omega, own = present * alpha.exp(), (1 / (survivors.row_sums(n) + 1)).exp()
-    scale = (EdgeList(i, j, omega).row_sums(n) + own).rsqrt()
-    nodes = torch.arange(n)
-    values = torch.cat([omega * scale[i] * scale[j], own * scale**2])
+    totals = survivors.with_values(present * s).row_sums()
+    alpha = s / (totals[survivors.rows] + (1 - present) * s)
+    own = (1 / (survivors.row_sums() + 1)).exp()
+    omega = survivors.with_values(present * alpha.exp()).with_loops(own)
     # ω is not symmetric, and a message carries the weight from its sender's row.
-    return EdgeList(torch.cat([j, nodes]), torch.cat([i, nodes]), values), survivors
+    return omega.with_values(normalized_values(omega)).T, survivors
 
 
 @dataclass(frozen=True)
-class GuardedField:
+class GuardedInputs:
+    """The first layer's operator depends on the features alone, so it is computed once."""
+
     x: Operator
-    first: EdgeList
-    survivors: EdgeList
+    first: WeightedEdges
+    survivors: WeightedEdges
     rows: Tensor | slice
 
 
-class GuardedNetwork(GCNNetwork):
-    threshold: float
+class GuardedNetwork(Network):
+    def __init__(self, settings: "GNNGuard", num_features: int, num_classes: int) -> None:
+        super().__init__()
+        self.settings = settings
+        self.first = Layer(num_features, settings.hidden, "glorot")
+        self.second = Layer(settings.hidden, num_classes, "glorot")
 
-    def embed(self, inputs: GuardedField) -> Tensor:  # type: ignore[override]
+    def embed(self, inputs: GuardedInputs) -> Tensor:
         return self.first.forward(inputs.first, inputs.x).relu()
 
-    def forward(self, inputs: GuardedField, noise: Tensor | None = None) -> Tensor:  # type: ignore[override]
+    def forward(self, inputs: GuardedInputs, noise: Tensor | None = None) -> Tensor:
         hidden, edges = self.embed(inputs), inputs.survivors
         unit = normalize(hidden.detach(), dim=1)
         cosines = (unit.index_select(0, edges.rows) * unit.index_select(0, edges.columns)).sum(1)
-        second = guard(edges, cosines, self.threshold, len(hidden))[0]
-        return self.second.forward(second, dropout(hidden, self.shape.dropout, self.training))[
-            inputs.rows
-        ]
+        second, _ = guard(edges, cosines, self.settings.threshold)
+        hidden = dropout(hidden, self.settings.dropout, self.training)
+        return self.second.forward(second, hidden)[inputs.rows]
 
 
-class GNNGuard(Defense):
+class GNNGuard(Architecture):
     training: Training = Training(weight_decay=0)
     hidden: PositiveInt = 16
     dropout: Share = 0.5
     threshold: Share = 0.1
     guard_without_features: bool = True
 
-    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
-        model = GCN(hidden=self.hidden, dropout=self.dropout, init="glorot")
+    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
         if graph.features is None and not self.guard_without_features:
-            return Undefended(model=model, training=self.training).fit(graph, labels, seed)
-        x, cosines_of = operator(graph.x), FeatureCosines(graph.x)
+            model = GCN(hidden=self.hidden, dropout=self.dropout, init="glorot")
+            return train_model(model, self.training, graph, labels)
+        return super().train(graph, labels, seed)
 
-        def field(edges: EdgeList) -> GuardedField:
-            cosines = tensor(cosines_of(array(edges.rows), array(edges.columns)))
-            first, survivors = guard(edges, cosines, self.threshold, graph.num_nodes)
-            return GuardedField(x, first, survivors, slice(None))
+    def build(self, num_features: int, num_classes: int) -> Network:
+        return GuardedNetwork(self, num_features, num_classes)
 
-        network = GuardedNetwork(model, graph.x.shape[1], labels.num_classes)
-        network.threshold = self.threshold
-        whole = field(EdgeList.of(graph.unweighted().adjacency))
-        train, validation = (
-            replace(whole, rows=tensor(rows)) for rows in (labels.train, labels.validation)
-        )
-        loss = label_loss(network, train, labels.train_labels)
-        curves = train_and_select(network, loss, validation, labels, self.training)
-        victim = Victim(
-            lambda other: network(field(EdgeList.of(other.unweighted().adjacency))),
-            lambda edges: network(field(edges)),
-        )
-        return replace(fit_of(network, whole, curves), victim=victim)
+    def inputs(self, graph: Graph, rows: np.ndarray | None = None) -> GuardedInputs:
+        whole = self.relaxed_inputs(graph, WeightedEdges.of(graph.unweighted().adjacency))
+        return whole if rows is None else replace(whole, rows=tensor(rows))
+
+    def relaxed_inputs(self, graph: Graph, edges: WeightedEdges) -> GuardedInputs:
+        first, survivors = guard(edges, edge_cosines(graph, edges), self.threshold)
+        return GuardedInputs(feature_operator(graph), first, survivors, slice(None))

@@ -11,22 +11,27 @@ As in the code, the first term is not squared and S is not kept symmetric.
 epochs, as far as k epochs would with the gradient held, and validates k times less often.
 """
 
+from dataclasses import dataclass
 from typing import ClassVar
 
+import scipy.sparse as sp
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, pad
 
-from rege_bench.attacks.gradient import FrozenGCN
-from rege_bench.compute import tensor
-from rege_bench.defenses.base import Defense, Fit, fit_of
-from rege_bench.graph import Graph, Labels
-from rege_bench.models.gcn import GCN, Field
-from rege_bench.models.operators import Sparse, operator
-from rege_bench.progress import progress
-from rege_bench.training.loop import Selection, Training
-from rege_bench.training.supervised import label_loss
+from rege_bench.compute import array, progress, tensor
+from rege_bench.defenses.base import Defense
+from rege_bench.graph import Graph, Labels, entries_at
+from rege_bench.models.gcn import GCN, GCNInputs, feature_operator
+from rege_bench.models.normalization import Normalized
+from rege_bench.models.operators import Sum, WeightedEdges, operator
+from rege_bench.models.pair_gradient import FrozenGCN
+from rege_bench.models.predictor import NetworkPredictor, Predictor, with_feature_width
+from rege_bench.models.sparse import Sparse
+from rege_bench.training.loop import Training
+from rege_bench.training.selection import Selection
+from rege_bench.training.supervised import Trained, label_loss
 
 MOMENTUM = 0.9
 
@@ -47,21 +52,51 @@ def smoothness_gradient(s: Tensor, gram: Tensor) -> Tensor:
     return (gram * r).mul_(-r[:, None]).add_(q / 2).add_(q[:, None] / 2)
 
 
-def dense_normalized(s: Tensor) -> tuple[Tensor, Tensor]:
-    """Ŝ and d."""
-    degree = 1 + s.sum(1)
-    result = (s * degree.rsqrt()).mul_(degree.rsqrt()[:, None])
-    result.diagonal().add_(1 / degree)
-    return result, degree
-
-
 def classification_gradient(gcn: FrozenGCN, s: Tensor, nodes: Tensor, answers: Tensor) -> Tensor:
     """∂CE/∂S_ij = G_ij / √(d_i d_j) − c_i."""
-    a, degree = dense_normalized(s)
+    a = Normalized.of(s, len(s))
     left, right = gcn.factors(a, lambda logits: cross_entropy(logits[nodes], answers))
-    c = (left * (a @ right) + right * (a.T @ left)).sum(1) / (2 * degree)
-    scale = degree.rsqrt()[:, None]
-    return torch.addmm(-c[:, None], left * scale, (right * scale).T)
+    c = (left * (a @ right) + right * (a.T @ left)).sum(1, keepdim=True) * a.scale**2 / 2
+    return torch.addmm(-c, left * a.scale, (right * a.scale).T)
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedStructure(Predictor):
+    """The GCN on S, which was learned from the graph `given`.
+
+    In another graph, S gets 1 for an edge that is new, and 0 for an edge that is gone.
+    """
+
+    gcn: NetworkPredictor
+    s: Tensor
+    given: sp.csr_array
+
+    def _inputs(self, graph: Graph, edges: WeightedEdges) -> GCNInputs:
+        n, new_nodes = graph.num_nodes, graph.num_nodes - len(self.s)
+        s = pad(self.s, (0, new_nodes, 0, new_nodes)) if new_nodes else self.s
+        given = self.given.copy()
+        given.resize((n, n))
+        old = WeightedEdges.of(given)
+        pairs = array(torch.stack([edges.rows, edges.columns], dim=1))
+        learned = s[edges.rows, edges.columns]
+        # The old edges are taken out of S, and each edge is then put in as far as it is present.
+        room = torch.where(tensor(entries_at(given, pairs)) > 0, learned, 1 - learned)
+        change = old.with_values(-s[old.rows, old.columns]) + edges.with_values(edges.values * room)
+        a = Normalized.of(Sum(s, change), n)
+        return GCNInputs(feature_operator(with_feature_width(graph, self.gcn.num_features)), a, a)
+
+    def logits(self, graph: Graph) -> Tensor:
+        return self.relaxed_logits(graph, WeightedEdges.of(graph.unweighted().adjacency))
+
+    def relaxed_logits(self, graph: Graph, edges: WeightedEdges) -> Tensor:
+        return self.gcn.network.forward(self._inputs(graph, edges))
+
+    def embed(self, graph: Graph) -> Tensor:
+        edges = WeightedEdges.of(graph.unweighted().adjacency)
+        return self.gcn.network.embed(self._inputs(graph, edges))
+
+    def weights(self) -> dict[str, Tensor]:
+        return self.gcn.weights()
 
 
 class ProGNN(Defense):
@@ -88,7 +123,7 @@ class ProGNN(Defense):
             s = shrink_singular_values(s, epochs * rate * self.beta)
         return s.sub_(epochs * rate * self.alpha).clamp_(0, 1)
 
-    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
+    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
         a, x = tensor(graph.unweighted().adjacency.toarray()), operator(graph.x)
         gram = Sparse(graph.x) @ tensor(graph.x.T.toarray()) if self.smoothness else None
         train, validation = tensor(labels.train), tensor(labels.validation)
@@ -109,14 +144,18 @@ class ProGNN(Defense):
                 gradient.add_(smoothness_gradient(s, gram), alpha=self.smoothness)
             s = self.move(s, velocity, gradient, epochs)
 
-            propagation = dense_normalized(s)[0]
-            loss = label_loss(
-                network, Field(x, propagation, propagation[train]), labels.train_labels
-            )
+            s_hat = Normalized.of(s, len(s))
+            loss = label_loss(network, GCNInputs(x, s_hat, s_hat.only(train)), labels.train_labels)
+            validation_inputs = GCNInputs(x, s_hat, s_hat.only(validation))
             for step in range(self.weight_steps + 1):
                 if step:
                     losses.append([optimizer.step(loss()) for _ in range(epochs)][-1])
-                if selection.consider(Field(x, propagation, propagation[validation])):
-                    best = propagation
+                if selection.consider(validation_inputs):
+                    best_s, best_epoch = s, start + epochs
         selection.restore()
-        return fit_of(network, Field(x, best, best), {"loss": losses, **selection.curves})
+        gcn = NetworkPredictor.of(self.model, network, graph, labels.num_classes)
+        return Trained(
+            LearnedStructure(gcn, best_s, graph.unweighted().adjacency),
+            curves={"loss": losses, **selection.curves},
+            details={"epoch": best_epoch},
+        )

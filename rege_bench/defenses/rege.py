@@ -18,18 +18,17 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from rege_bench.compute import array, shared, tensor
-from rege_bench.defenses.base import Defense, Fit, fit_on_graph
-from rege_bench.defenses.gcn import labelled_inputs
+from rege_bench.defenses.base import Defense
 from rege_bench.graph import Graph, Labels
 from rege_bench.models.gcn import GCN
 from rege_bench.models.network import Model
+from rege_bench.models.predictor import whole_graph_inputs
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import train_on_views
+from rege_bench.training.supervised import Trained, labelled_inputs, train_on_views
 from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.model_radii import ModelRadii
 from rege_bench.uncertainty.spectrum import Scale, require_size
@@ -46,7 +45,7 @@ class Curriculum:
         self, model: Model, views: Views, scale: Scale, graph: Graph, labels: Labels
     ) -> None:
         self._views = lambda: views.of(graph, scale)
-        self._inputs = lambda view: model.inputs(view, graph.x, labels.train)
+        self._inputs = lambda view: model.inputs(graph.with_adjacency(view), labels.train)
         self._features = graph.x.nnz if isinstance(model, GCN) else np.prod(graph.x.shape)
         self._source, self._position = self._views(), 0
         self._kept: list[Any] = []
@@ -93,26 +92,24 @@ class REGE(Defense):
     def check(self, graph: Graph) -> None:
         require_size(graph)
 
-    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
+    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
         radii = self.radii.radii(graph, labels, self.scale)
-        network = self.model.build(graph.x.shape[1], labels.num_classes)
-        train, validation = labelled_inputs(self.model, graph, labels)
-        whole = self.model.inputs(graph.adjacency, graph.x)
-        stages: list[np.ndarray] = []
-        curves = train_on_views(
-            network,
-            self._stages(graph, labels, train),
-            validation,
-            labels,
+        whole = whole_graph_inputs(self.model, graph)
+        predictions: list[np.ndarray] = []
+        trained = train_on_views(
+            self.model,
             self.training,
+            graph,
+            labels,
+            self._stages(graph, labels),
             patience=self.patience,
-            noise=self._deviation(radii),
-            after_view=lambda: stages.append(array(network(whole).argmax(1))),
+            noise=self._deviation(radii, seed),
+            after_view=lambda network: predictions.append(array(network(whole).argmax(1))),
         )
-        fit = fit_on_graph(self.model, network, graph, curves)
-        return replace(fit, radii=radii, stage_predictions=stages, details={"views": len(stages)})
+        return replace(trained, radii=radii, stage_predictions=predictions)
 
-    def _stages(self, graph: Graph, labels: Labels, given: Any) -> Iterable[Any]:
+    def _stages(self, graph: Graph, labels: Labels) -> Iterable[Any]:
+        given = labelled_inputs(self.model, graph, labels)[0]
         count = graph.num_nodes // (self.views or Views()).step
         if self.views is None:
             return itertools.repeat(given, max(count, FEWEST_STAGES))
@@ -120,8 +117,10 @@ class REGE(Defense):
         spare = FEWEST_STAGES - count * self.scale.is_exact(graph)
         return itertools.chain(views, itertools.repeat(given, 0 if self.views.max_rank else spare))
 
-    def _deviation(self, radii: np.ndarray) -> Tensor | None:
+    def _deviation(self, radii: np.ndarray, seed: int) -> Tensor | None:
         if self.noise == 0:
             return None
-        deviation = self.noise * tensor(np.sqrt(radii) if self.radius_is == "variance" else radii)
-        return (deviation[torch.randperm(len(radii))] if self.shuffle_radii else deviation)[:, None]
+        if self.shuffle_radii:
+            radii = np.random.default_rng(seed).permutation(radii)
+        deviation = np.sqrt(radii) if self.radius_is == "variance" else radii
+        return self.noise * tensor(deviation)[:, None]

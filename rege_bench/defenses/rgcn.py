@@ -7,7 +7,7 @@ Departure: the selected epoch's weights are restored and predict with the mean. 
 sample at evaluation too, which makes their predictions random.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -15,36 +15,25 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, elu
 
-from rege_bench.compute import shared, tensor
-from rege_bench.defenses.base import Defense, Fit, fit_of
-from rege_bench.graph import Graph, Labels
+from rege_bench.defenses.base import Architecture
+from rege_bench.graph import Graph
 from rege_bench.models.gcn import initial_weight
 from rege_bench.models.network import Network
-from rege_bench.models.operators import Operator, Sparse, dropout, normalized, reach
+from rege_bench.models.noise import dropout
+from rege_bench.models.normalization import Normalized, normalized
+from rege_bench.models.operators import Operator, WeightedEdges, reach
+from rege_bench.models.sparse import Sparse
 from rege_bench.settings import Share
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import train_and_select
 
 
 @dataclass(frozen=True)
-class GaussianField:
+class GaussianInputs:
     """For each layer, Â for the means and Â₂ = D⁻¹ (A + I) D⁻¹ for the variances."""
 
     x: Sparse
-    first: tuple[Sparse, Sparse]
-    second: tuple[Sparse, Sparse]
-
-
-@shared
-def gaussian_fields(graph: Graph, labels: Labels) -> list[GaussianField]:
-    """For the training nodes, the validation nodes and all nodes."""
-    a, x = normalized(graph.unweighted().adjacency), Sparse(graph.x)
-    fields = []
-    for rows in (labels.train, labels.validation, np.arange(graph.num_nodes)):
-        second, hidden_nodes = reach(a, rows)
-        first, second = ((Sparse(part), Sparse(part * part)) for part in (a[hidden_nodes], second))
-        fields.append(GaussianField(x, first, second))
-    return fields
+    first: tuple[Operator, Operator]
+    second: tuple[Operator, Operator]
 
 
 def propagate(
@@ -73,26 +62,25 @@ class GaussianNetwork(Network):
     def _dropped(self, values: Tensor) -> Tensor:
         return dropout(values, self.settings.dropout, self.training)
 
-    def input_gaussians(self, inputs: GaussianField) -> tuple[Tensor, Tensor]:
-        mean, variance = (inputs.x.with_values(self._dropped(inputs.x.values)) @ self.first).chunk(
-            2, dim=1
-        )
+    def input_gaussians(self, inputs: GaussianInputs) -> tuple[Tensor, Tensor]:
+        x = inputs.x.with_values(self._dropped(inputs.x.values))
+        mean, variance = (x @ self.first).chunk(2, dim=1)
         return elu(mean.contiguous()), variance.relu()
 
-    def logits(self, inputs: GaussianField, mean: Tensor, variance: Tensor) -> Tensor:
+    def logits(self, inputs: GaussianInputs, mean: Tensor, variance: Tensor) -> Tensor:
         mean, variance = propagate(mean, variance, inputs.first, self.settings.gamma)
         mean = elu(self._dropped(mean) @ self.mean)
         variance = (self._dropped(variance) @ self.variance).relu()
         mean, variance = propagate(mean, variance, inputs.second, self.settings.gamma)
         return mean + torch.randn_like(mean) * (variance + 1e-8).sqrt() if self.training else mean
 
-    def forward(self, inputs: GaussianField, noise: Tensor | None = None) -> Tensor:
+    def forward(self, inputs: GaussianInputs, noise: Tensor | None = None) -> Tensor:
         return self.logits(inputs, *self.input_gaussians(inputs))
 
-    def embed(self, inputs: GaussianField) -> Tensor:
+    def embed(self, inputs: GaussianInputs) -> Tensor:
         return propagate(*self.input_gaussians(inputs), inputs.first, self.settings.gamma)[0]
 
-    def loss(self, inputs: GaussianField, answers: Tensor) -> Tensor:
+    def loss(self, inputs: GaussianInputs, answers: Tensor, noise: Tensor | None = None) -> Tensor:
         gaussians = self.input_gaussians(inputs)
         return (
             cross_entropy(self.logits(inputs, *gaussians), answers)
@@ -101,7 +89,7 @@ class GaussianNetwork(Network):
         )
 
 
-class RGCN(Defense):
+class RGCN(Architecture):
     training: Training = Training(weight_decay=0)
     hidden: PositiveInt = 32
     dropout: Share = 0.6
@@ -109,11 +97,17 @@ class RGCN(Defense):
     kl_weight: NonNegativeFloat = 5e-4
     l2_weight: NonNegativeFloat = 5e-4
 
-    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
-        train, validation, whole = gaussian_fields(graph, labels)
-        network = GaussianNetwork(self, graph.x.shape[1], labels.num_classes)
-        answers = tensor(labels.train_labels)
-        curves = train_and_select(
-            network, lambda: network.loss(train, answers), validation, labels, self.training
-        )
-        return fit_of(network, whole, curves)
+    def build(self, num_features: int, num_classes: int) -> Network:
+        return GaussianNetwork(self, num_features, num_classes)
+
+    def inputs(self, graph: Graph, rows: np.ndarray | None = None) -> GaussianInputs:
+        # The KL term is over all nodes, so X stays whole. Without weights, Â₂ is Â ⊙ Â.
+        a = normalized(graph.unweighted().adjacency)
+        second, hidden_nodes = reach(a, np.arange(graph.num_nodes) if rows is None else rows)
+        first, second = ((Sparse(part), Sparse(part * part)) for part in (a[hidden_nodes], second))
+        return GaussianInputs(Sparse(graph.x), first, second)
+
+    def relaxed_inputs(self, graph: Graph, edges: WeightedEdges) -> GaussianInputs:
+        a = Normalized.of(edges, graph.num_nodes)
+        both = a, replace(a, scale=a.scale**2)
+        return GaussianInputs(Sparse(graph.x), both, both)

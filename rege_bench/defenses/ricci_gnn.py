@@ -17,17 +17,15 @@ import scipy.sparse as sp
 from pydantic import PositiveFloat, PositiveInt
 from scipy.sparse.csgraph import connected_components
 
-from rege_bench.compute import shared
-from rege_bench.defenses.base import Defense, Fit, fit_on_graph
-from rege_bench.defenses.gcn import labelled_inputs
+from rege_bench.compute import progress, shared
+from rege_bench.defenses.base import Defense
 from rege_bench.defenses.transport import Transport, shortest_paths
 from rege_bench.graph import Graph, Labels, symmetric, upper_pairs
 from rege_bench.models.gcn import GCN
 from rege_bench.models.network import Model
-from rege_bench.progress import progress
 from rege_bench.storage import Arrays, stored
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import train_on_views
+from rege_bench.training.supervised import Trained, train_on_views
 
 
 def distances_under(graph: Graph, lengths: np.ndarray) -> np.ndarray:
@@ -78,13 +76,9 @@ class RicciGNN(Defense):
             joined = rng.random(len(p)) < 1 - (1 - p) ** 2  # Either direction suffices.
             yield symmetric(nearby["pairs"][joined], graph.num_nodes)
 
-    def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
-        network = self.model.build(graph.x.shape[1], labels.num_classes)
+    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
         views = (
-            self.model.inputs(drawn, graph.x, labels.train) for drawn in self.samples(graph, seed)
+            self.model.inputs(graph.with_adjacency(drawn), labels.train)
+            for drawn in self.samples(graph, seed)
         )
-        validation = labelled_inputs(self.model, graph, labels)[1]
-        curves = train_on_views(
-            network, views, validation, labels, self.training, patience=self.graphs
-        )
-        return fit_on_graph(self.model, network, graph, curves)
+        return train_on_views(self.model, self.training, graph, labels, views, patience=self.graphs)

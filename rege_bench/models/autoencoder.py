@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from rege_bench.compute import require_memory, tensor
-from rege_bench.models.edges import TrainingGraph, pair_products
+from rege_bench.models.edges import TrainingGraph
 from rege_bench.models.gcn import Layer
-from rege_bench.models.operators import Sparse
+from rege_bench.models.sparse import Sparse
 from rege_bench.settings import Settings
 
 MAX_LOG_SIGMA = 10
@@ -82,8 +82,8 @@ class GAENetwork(AutoencoderNetwork):
         left, right = self.decoder(z)
         if self.settings.loss == "dense":  # Eq. 3
             return binary_cross_entropy_with_logits(left @ right.T, self.adjacency)
-        positive = pair_products(self.graph.positives, left, right)
-        negative = pair_products(self.graph.negatives(self.num_negatives), left, right)
+        positive = self.graph.positives.sampled(left, right)
+        negative = self.graph.negatives(self.num_negatives).sampled(left, right)
         return sampled_loss(positive, negative)
 
 

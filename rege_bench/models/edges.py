@@ -1,7 +1,5 @@
 """The graph that an autoencoder trains on: its Â for any edge weights, and its pairs to score."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -9,30 +7,11 @@ from torch import Tensor
 
 from rege_bench.compute import tensor
 from rege_bench.graph import Graph
-from rege_bench.models.operators import Sparse, normalized, whole_vectors
+from rege_bench.models.normalization import normalized, normalized_values
+from rege_bench.models.operators import WeightedEdges
+from rege_bench.models.sparse import Sparse
 
 HASH_BITS = 22
-
-
-class _PairProducts(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, pairs: Sparse, left: Tensor, right: Tensor) -> Tensor:
-        ctx.pairs = pairs
-        ctx.save_for_backward(left, right)
-        return pairs.sampled(left, right)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
-        left, right = ctx.saved_tensors
-        weighted = ctx.pairs.with_values(gradient.contiguous())
-        return None, weighted.times(right), weighted.T.times(left)
-
-
-def pair_products(pairs: Sparse, left: Tensor, right: Tensor) -> Tensor:
-    """left_i · right_j for each entry of `pairs`, with no rows gathered."""
-    left, right = whole_vectors(left), whole_vectors(right)
-    products: Tensor = _PairProducts.apply(pairs, left, right)
-    return products
 
 
 def pattern(rows: np.ndarray, columns: np.ndarray, num_nodes: int) -> Sparse:
@@ -49,14 +28,14 @@ class EdgeSet:
     """Answers "is this pair an edge or a loop?" quickly: a hash table rules most pairs out."""
 
     def __init__(self, graph: Graph) -> None:
-        self._n = n = graph.num_nodes
+        self._num_nodes = n = graph.num_nodes
         rows, columns = (graph.adjacency + sp.eye_array(n)).nonzero()
         self._keys = np.sort(rows.astype(np.int64) * n + columns)
         self._maybe = np.zeros(2**HASH_BITS, dtype=bool)
         self._maybe[self._keys & (2**HASH_BITS - 1)] = True
 
     def lacks(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        keys = rows * self._n + columns
+        keys = rows * self._num_nodes + columns
         suspects = np.flatnonzero(self._maybe[keys & (2**HASH_BITS - 1)])
         absent = np.ones(len(keys), dtype=bool)
         absent[suspects] = self._keys[np.searchsorted(self._keys, keys[suspects])] != keys[suspects]
@@ -83,10 +62,8 @@ class TrainingGraph:
         """Â_ij = w_(j→i) / √(d_i d_j), where d_i is 1 plus the weights that arrive at i."""
         rows, columns = self.clean.rows, self.clean.columns
         values = torch.ones_like(self.clean.values).index_copy(0, self._slots, weights)
-        scale = torch.zeros(self.num_nodes).index_add(0, rows, values).clamp(min=1e-6).rsqrt()
-        return self.clean.with_values(
-            values * scale.index_select(0, rows) * scale.index_select(0, columns)
-        )
+        entries = WeightedEdges(rows, columns, values, self.num_nodes)
+        return self.clean.with_values(normalized_values(entries))
 
     def negatives(self, count: int) -> Sparse:
         """About `count` uniform pairs that are not training edges. A held-out edge may be one."""

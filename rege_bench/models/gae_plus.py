@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from rege_bench.models.autoencoder import Autoencoder, AutoencoderNetwork, sampled_loss
-from rege_bench.models.edges import TrainingGraph, pair_products
+from rege_bench.models.edges import TrainingGraph
 from rege_bench.models.gcn import Layer
-from rege_bench.models.operators import Sparse, dropout
+from rege_bench.models.noise import dropout
+from rege_bench.models.sparse import Sparse
 from rege_bench.settings import Share
 
 START_LENGTH, START_OFFSET = 4.0, -1.5
@@ -43,10 +44,8 @@ class MaskedNetwork(AutoencoderNetwork):
             self.a = self.graph.propagation(self.weights)
 
     def encode(self, a: Sparse, h: Tensor) -> tuple[Tensor, Tensor | float]:
-        hop, mix = (
-            normalize(dropout(h, self.settings.dropout, self.training), dim=1, eps=1e-6),
-            self.hop_mix.softmax(0),
-        )
+        hop = normalize(dropout(h, self.settings.dropout, self.training), dim=1, eps=1e-6)
+        mix = self.hop_mix.softmax(0)
         z = mix[0] * hop
         for share in mix[1:]:
             hop = a @ hop
@@ -63,10 +62,9 @@ class MaskedNetwork(AutoencoderNetwork):
 
     def reconstruction_loss(self, z: Tensor) -> Tensor:
         left, right = self.decoder(z)
-        positive = pair_products(self.graph.positives, left, right)[self._hidden_edges]
-        return sampled_loss(
-            positive, pair_products(self.graph.negatives(len(self.weights)), left, right)
-        )
+        positive = self.graph.positives.sampled(left, right)[self._hidden_edges]
+        negative = self.graph.negatives(len(self.weights)).sampled(left, right)
+        return sampled_loss(positive, negative)
 
 
 class GAEPlus(Autoencoder):

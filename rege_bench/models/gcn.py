@@ -9,17 +9,13 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from rege_bench.compute import tensor
-from rege_bench.models.network import Model, Network, add_noise
-from rege_bench.models.operators import (
-    EdgeList,
-    Operator,
-    Sparse,
-    dropout,
-    normalized,
-    operator,
-    reach,
-)
+from rege_bench.compute import shared, tensor
+from rege_bench.graph import Graph
+from rege_bench.models.network import Model, Network
+from rege_bench.models.noise import add_noise, dropout
+from rege_bench.models.normalization import Normalized, normalized
+from rege_bench.models.operators import Operator, WeightedEdges, operator, reach
+from rege_bench.models.sparse import Sparse
 from rege_bench.settings import Settings, Share
 
 Init = Literal["fan_out", "fan_in", "glorot"]
@@ -48,7 +44,7 @@ class Layer(nn.Module):
 
 
 @dataclass(frozen=True)
-class Field:
+class GCNInputs:
     """The features and both layers' operators, perhaps cut down to what some rows can see."""
 
     x: Operator
@@ -58,13 +54,22 @@ class Field:
     output_nodes: Tensor | None = None
 
 
-def receptive_field(propagation: sp.csr_array, x: sp.csr_array, rows: np.ndarray | None) -> Field:
+@shared
+def feature_operator(graph: Graph) -> Operator:
+    """X, ready to multiply by. An attack asks for it at every step."""
+    return operator(graph.x)
+
+
+def receptive_field(
+    propagation: sp.csr_array, x: sp.csr_array, rows: np.ndarray | None
+) -> GCNInputs:
+    """Only those rows of Â and X that the logits of `rows` depend on."""
     if rows is None:
         whole = Sparse(propagation)
-        return Field(operator(x), whole, whole)
+        return GCNInputs(operator(x), whole, whole)
     second, hidden_nodes = reach(propagation, rows)
     first, input_nodes = reach(propagation, hidden_nodes)
-    return Field(
+    return GCNInputs(
         operator(x[input_nodes]), Sparse(first), Sparse(second), tensor(hidden_nodes), tensor(rows)
     )
 
@@ -84,11 +89,11 @@ class GCNNetwork(Network):
         self.first = Layer(num_features, shape.hidden, shape.init, shape.bias)
         self.second = Layer(shape.hidden, num_classes, shape.init, shape.bias)
 
-    def embed(self, inputs: Field) -> Tensor:
+    def embed(self, inputs: GCNInputs) -> Tensor:
         hidden = self.first.forward(inputs.first, inputs.x)
         return hidden.relu() if self.shape.relu else hidden
 
-    def forward(self, inputs: Field, noise: Tensor | None = None) -> Tensor:
+    def forward(self, inputs: GCNInputs, noise: Tensor | None = None) -> Tensor:
         hidden = add_noise(self.embed(inputs), noise, inputs.hidden_nodes)
         hidden = dropout(hidden, self.shape.dropout, self.training)
         return add_noise(self.second.forward(inputs.second, hidden), noise, inputs.output_nodes)
@@ -100,11 +105,9 @@ class GCN(GCNShape, Model):
     def build(self, num_features: int, num_classes: int) -> GCNNetwork:
         return GCNNetwork(self, num_features, num_classes)
 
-    def inputs(
-        self, adjacency: sp.csr_array, x: sp.csr_array, rows: np.ndarray | None = None
-    ) -> Field:
-        return receptive_field(normalized(adjacency), x, rows)
+    def inputs(self, graph: Graph, rows: np.ndarray | None = None) -> GCNInputs:
+        return receptive_field(normalized(graph.adjacency), graph.x, rows)
 
-    def relaxed_inputs(self, edges: EdgeList, x: sp.csr_array) -> Field:
-        propagation = edges.normalized(x.shape[0])
-        return Field(operator(x), propagation, propagation)
+    def relaxed_inputs(self, graph: Graph, edges: WeightedEdges) -> GCNInputs:
+        propagation = Normalized.of(edges, graph.num_nodes)
+        return GCNInputs(feature_operator(graph), propagation, propagation)

@@ -1,7 +1,5 @@
-"""PyTorch Geometric networks as models: GAT, GraphSAGE, or a user's own."""
+"""PyTorch Geometric networks as models: GAT and GraphSAGE."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +9,12 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from rege_bench.compute import require_memory, tensor
-from rege_bench.errors import require
+from rege_bench.compute import tensor
+from rege_bench.graph import Graph
 from rege_bench.models.gcn import Layer
-from rege_bench.models.network import Model, Network, add_noise
-from rege_bench.models.operators import Identity, Operator, dropout, operator, reach
+from rege_bench.models.network import Model, Network
+from rege_bench.models.noise import add_noise, dropout
+from rege_bench.models.operators import Identity, Operator, operator, reach
 from rege_bench.settings import Share
 
 
@@ -35,55 +34,6 @@ def _subgraph(
     targets, sources = adjacency[nodes][:, nodes].nonzero()
     wanted = np.arange(len(nodes)) if rows is None else np.searchsorted(nodes, rows)
     return Subgraph(x, tensor(np.stack([sources, targets])), tensor(nodes), tensor(wanted))
-
-
-class Wrapped(Network):
-    """A module with `forward(x, edge_index)`. Noise follows each message-passing layer."""
-
-    def __init__(self, module: nn.Module) -> None:
-        from torch_geometric.nn import MessagePassing
-
-        super().__init__()
-        self.module = module
-        self._layers = [part for part in module.modules() if isinstance(part, MessagePassing)]
-        require(self._layers, f"{type(module).__name__} has no PyG message-passing layer.")
-
-    @contextmanager
-    def _after_each_layer(self, hook: Callable[..., Tensor | None]) -> Iterator[None]:
-        handles = [layer.register_forward_hook(hook, with_kwargs=True) for layer in self._layers]
-        try:
-            yield
-        finally:
-            for handle in handles:
-                handle.remove()
-
-    def forward(self, inputs: Subgraph, noise: Tensor | None = None) -> Tensor:
-        with self._after_each_layer(lambda *call: add_noise(call[-1], noise, inputs.nodes)):
-            logits: Tensor = self.module(inputs.x, inputs.edge_index)
-        return logits[inputs.rows]
-
-    def embed(self, inputs: Subgraph) -> Tensor:
-        received: list[Tensor] = []
-        with self._after_each_layer(
-            lambda _, args, kwargs, __: received.append(args[0] if args else kwargs["x"])
-        ):
-            self.module(inputs.x, inputs.edge_index)
-        return received[-1][inputs.rows]
-
-
-class PygModel(Model):
-    """A user's network: `network(num_features, num_classes)` returns a fresh PyG module."""
-
-    network: Callable[[int, int], nn.Module]
-
-    def build(self, num_features: int, num_classes: int) -> Network:
-        return Wrapped(self.network(num_features, num_classes))
-
-    def inputs(
-        self, adjacency: sp.csr_array, x: sp.csr_array, rows: np.ndarray | None = None
-    ) -> Subgraph:
-        require_memory(8 * x.shape[0] * x.shape[1], "A PyG network's dense input", "Use model=gcn.")
-        return _subgraph(adjacency, tensor(x.toarray()), np.arange(x.shape[0]), rows)
 
 
 class _TwoLayers(Network):
@@ -106,9 +56,8 @@ class _TwoHops(Model):
     hidden: PositiveInt = 16
     dropout: Share = 0.5
 
-    def inputs(
-        self, adjacency: sp.csr_array, x: sp.csr_array, rows: np.ndarray | None = None
-    ) -> Subgraph:
+    def inputs(self, graph: Graph, rows: np.ndarray | None = None) -> Subgraph:
+        adjacency, x = graph.adjacency, graph.x
         nodes = np.arange(x.shape[0])
         if rows is not None:
             nodes = rows

@@ -3,10 +3,40 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from rege_bench.reporting.published import Cell, cell_of, departures
-from rege_bench.reporting.records import Record, Result, pool
+from rege_bench.runs.identity import settings_of
+from rege_bench.runs.records import Record, Result, pool
+
+
+class Cell(NamedTuple):
+    """A method on a problem, with default settings. Autoencoders have no attack or rate."""
+
+    task: str
+    dataset: str
+    attack: str
+    rate: float | None
+    method: str
+
+
+def cell_of(result: Result) -> Cell:
+    config = result.record["config"]
+    attack = config.get("attack", {})
+    method = result.option("defense") or "/".join(
+        filter(None, map(result.option, ("model", "training")))
+    )
+    return Cell(
+        config["task"]["name"],
+        config["dataset"]["name"],
+        attack.get("name", ""),
+        attack.get("rate"),
+        method,
+    )
+
+
+def departures(result: Result) -> dict[str, Any]:
+    """The settings that differ from the defaults. Where the flips came from is not one."""
+    return {key: value for key, value in result.record["changed"].items() if key != "attack.source"}
 
 
 @dataclass(frozen=True)
@@ -23,8 +53,7 @@ def _place(cell: Cell, changes: dict[str, Any]) -> tuple[Cell, str]:
 
 
 def _settings(result: Result) -> dict[str, Any]:
-    config = result.config
-    return {**config, "attack": {**config.get("attack", {}), "source": None}}
+    return {**settings_of(result.config), "attack.source": None}
 
 
 class Catalogue:
@@ -69,8 +98,10 @@ class Catalogue:
         """
         points = []
         for result in self.results():
+            if cell_of(result) != cell:
+                continue
             others = {name: value for name, value in departures(result).items() if name != key}
-            if cell_of(result) == cell and others == (changes or {}):
+            if others == (changes or {}):
                 value: Any = result.config
                 for part in key.split("."):
                     value = value[part]

@@ -3,11 +3,10 @@
 import re
 from collections import defaultdict
 
-from rege_bench.reporting.catalogue import Catalogue, Found
-from rege_bench.reporting.names import METHODS, attack_label, label
-from rege_bench.reporting.published import cell_of
-from rege_bench.reporting.records import Result
+from rege_bench.reporting.catalogue import Catalogue, Found, cell_of
+from rege_bench.reporting.names import attack_label, label, position
 from rege_bench.reporting.table import Score, Table
+from rege_bench.runs.records import Result
 
 PROBLEM = ("task", "dataset", "attack")
 MOST_COLUMNS = 6
@@ -59,14 +58,14 @@ def _tables(task: str, dataset: str, results: list[Result]) -> list[Table]:
             cell.method,
             {key: value for key, value in changed.items() if key.split(".")[0] not in PROBLEM},
         )
-        order[row] = METHODS.index(cell.method) if cell.method in METHODS else len(METHODS)
+        order[row] = position(cell.method)
         for metric in metrics:
             column = ", ".join(
                 [attack_label(cell.attack, cell.rate) if cell.attack else label(metric), *problem]
             )
             cells[row, column] = Score.of(found, metric)
             if "untrained_auc" in result.record["metrics"]:
-                order["Degree + norm, untrained"] = len(METHODS) + 1
+                order["Degree + norm, untrained"] = position("") + 1
                 cells["Degree + norm, untrained", column] = Score.of(found, "untrained_auc")
 
     rows = sorted(order, key=lambda row: (order[row], _natural(row)))

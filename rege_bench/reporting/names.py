@@ -18,23 +18,6 @@ NAMES = {
 MODELS = {"gae": "GAE", "vgae": "VGAE", "gae_plus": "GAE+ (ours)"}
 TRAININGS = {"standard": "", "adv_l2": "AT-L2-", "adv_linf": "AT-Linf-"}
 SCHEDULED = ("adv_train", "prognn")
-GRAPHS = ("cora", "citeseer", "cora_ml", "polblogs")
-ATTACKS = ("minmax", "meta", "grad")
-RATES = (0.01, 0.03, 0.07, 0.1)
-BASELINES = (
-    "gcn",
-    "adv_train",
-    "rgcn",
-    "gcn_svd",
-    "gnnguard",
-    "prognn",
-    "gadc",
-    "graph_reshape",
-    "ricci_gnn",
-)
-ADVERSARIAL = ("gae/adv_l2", "gae/adv_linf", "vgae/adv_l2", "vgae/adv_linf")
-SWEPT_METRICS = {"link_prediction": "auc", "clustering": "nmi"}
-METHODS = (*BASELINES, "rege_d", "rege_m", "rege_plus")
 
 
 def label(name: str, changes: dict[str, Any] | None = None) -> str:
@@ -53,3 +36,8 @@ def label(name: str, changes: dict[str, Any] | None = None) -> str:
 
 def attack_label(attack: str, rate: float | None) -> str:
     return label(attack) if rate is None else f"{label(attack)} ({100 * rate:g}%)"
+
+
+def position(name: str) -> int:
+    """Where a method stands among the rows. Methods that are not built in come last."""
+    return list(NAMES).index(name) if name in NAMES else len(NAMES)

@@ -1,15 +1,15 @@
 """A table of scores, and its forms in LaTeX, Markdown, HTML and CSV."""
 
-import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
+from rege_bench.data.csv_text import write_csv
 from rege_bench.reporting.catalogue import Found
-from rege_bench.reporting.csv_text import write_csv
 
 FULL_RUNS = 10
 
@@ -44,6 +44,9 @@ class Shown:
     published: str = ""
 
 
+Rows = list[tuple[str, list[Any]]]  # A label, and a `Score` or plain text for each column.
+
+
 @dataclass
 class Table:
     """A row holds a `Score` or plain text for each column. `percent` is Huang et al.'s format."""
@@ -51,7 +54,7 @@ class Table:
     name: str
     caption: str
     columns: list[str]
-    rows: list[tuple[str, list[Score | str]]]
+    rows: Rows
     notes: list[str] = field(default_factory=list)
     percent: bool = False
     corner: str = "Method"
@@ -164,25 +167,6 @@ class Table:
 
     def markdown(self) -> str:
         return f"{self.markdown_grid()}\n{markdown_text(self.full_caption())}\n"
-
-    def html(self) -> str:
-        forms: dict[str | int, str] = {
-            1: "<b>{}</b>",
-            2: "<u>{}</u>",
-            "remark": "<sup>{}</sup>",
-            "published": '<span class="published">{}</span>',
-        }
-        header, *rows = self._grid(html.escape, forms)
-        body = "".join(
-            f"<tr><th scope=row>{label}</th><td>{'</td><td>'.join(cells)}</td></tr>"
-            for label, *cells in rows
-        )
-        return (
-            "<figure"
-            f" id={self.name}><figcaption>{html.escape(self.full_caption())}</figcaption><div"
-            " class=scroll><table>"
-            f"<thead><tr><th>{'</th><th>'.join(header)}</th></tr></thead><tbody>{body}</tbody></table></div></figure>"
-        )
 
     def csv(self) -> str:
         if not any(self.scores()):

@@ -17,7 +17,7 @@ from rege_bench.models.autoencoder import GAE
 from rege_bench.models.edges import TrainingGraph
 from rege_bench.settings import Seed
 from rege_bench.tasks.autoencoding import AutoencoderTask
-from rege_bench.tasks.base import Facts, Outcome, Trial
+from rege_bench.tasks.base import Conditions, Outcome, Trial
 
 
 def untrained_scores(graph: Graph) -> np.ndarray:
@@ -40,13 +40,13 @@ class AnomalyDetection(AutoencoderTask):
     def build(self, graph: TrainingGraph) -> AnomalyNetwork:
         return AnomalyNetwork(self.model, graph)
 
-    def prepare(self, facts: Facts) -> Trial:
-        data = self.load(facts, split=False)
+    def prepare(self, conditions: Conditions) -> Trial:
+        data = self.load(conditions, split=False)
         require(
             data.graph.features is not None,
             "Anomaly detection reconstructs node features, and this graph has none.",
         )
-        graph, anomalous = self.prepared(data.graph, facts), data.anomalies
+        graph, anomalous = self.prepared(data.graph, conditions), data.anomalies
         if self.components:
             graph = reduced(graph, self.components)
         if anomalous is None:
@@ -54,8 +54,8 @@ class AnomalyDetection(AutoencoderTask):
             graph, anomalous = inject(
                 graph, cliques, self.clique_size, self.candidates, self.injection_seed
             )
-            facts.notes.append(f"Injected {anomalous.sum():,} anomalous nodes.")
-        facts.fingerprints["anomalies"] = digest(anomalous)
+            conditions.notes.append(f"Injected {anomalous.sum():,} anomalous nodes.")
+        conditions.fingerprints["anomalies"] = digest(anomalous)
         untrained = float(roc_auc_score(anomalous, untrained_scores(graph)))
 
         def trial(seed: int) -> Outcome:

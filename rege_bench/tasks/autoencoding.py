@@ -12,8 +12,9 @@ from rege_bench.data.edge_split import EdgeSplit, HeldOutPairs, split_edges
 from rege_bench.graph import Graph, unit_rows
 from rege_bench.models.autoencoder import Autoencoder, AutoencoderNetwork
 from rege_bench.models.edges import TrainingGraph
-from rege_bench.tasks.base import Facts, Task
-from rege_bench.training.loop import Curves, Training
+from rege_bench.tasks.base import Conditions, Task
+from rege_bench.training.loop import Training
+from rege_bench.training.selection import Curves
 from rege_bench.training.unsupervised import fit_autoencoder
 
 
@@ -44,10 +45,10 @@ class AutoencoderTask(Task):
     training: Training
     normalize_features: bool = True
 
-    def prepared(self, graph: Graph, facts: Facts) -> Graph:
-        facts.fingerprints["split"] = "edges, 85/5/10, by seed"
+    def prepared(self, graph: Graph, conditions: Conditions) -> Graph:
+        conditions.fingerprints["split"] = "edges, 85/5/10, by seed"
         if (graph.adjacency.data != 1).any():
-            facts.notes.append("The autoencoders ignore edge weights.")
+            conditions.notes.append("The autoencoders ignore edge weights.")
         return replace(graph, features=unit_rows(graph.x, 1)) if self.normalize_features else graph
 
     def build(self, graph: TrainingGraph) -> AutoencoderNetwork:

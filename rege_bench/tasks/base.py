@@ -24,8 +24,8 @@ class Outcome:
 
 
 @dataclass
-class Facts:
-    """What all seeds of a job have in common."""
+class Conditions:
+    """What all seeds of a job have in common: the graph, the split and the attack."""
 
     fingerprints: dict[str, str] = field(default_factory=dict)
     graph: dict[str, int] = field(default_factory=dict)
@@ -51,11 +51,11 @@ Trial = Callable[[int], Outcome]
 class Task(Settings):
     dataset: Dataset
 
-    def prepare(self, facts: Facts) -> Trial:
+    def prepare(self, conditions: Conditions) -> Trial:
         raise NotImplementedError
 
-    def load(self, facts: Facts, *, split: bool) -> Data:
-        with facts.timing("load"):
+    def load(self, conditions: Conditions, *, split: bool) -> Data:
+        with conditions.timing("load"):
             data = self.dataset.load(split=split)
-        facts.describe(data)
+        conditions.describe(data)
         return data

@@ -10,7 +10,7 @@ from rege_bench.compute import array
 from rege_bench.data.base import stratified_split
 from rege_bench.errors import require
 from rege_bench.tasks.autoencoding import AutoencoderTask
-from rege_bench.tasks.base import Facts, Outcome, Trial
+from rege_bench.tasks.base import Conditions, Outcome, Trial
 
 DEGREE_GROUPS = {"0-2": (0, 2), "3-4": (3, 4), "5-6": (5, 6), "7-8": (7, 8), "9+": (9, np.inf)}
 
@@ -52,14 +52,14 @@ def linear_probe(
 
 
 class Clustering(AutoencoderTask):
-    def prepare(self, facts: Facts) -> Trial:
-        data = self.load(facts, split=False)
+    def prepare(self, conditions: Conditions) -> Trial:
+        data = self.load(conditions, split=False)
         labelled = data.classes >= 0
         count = len(np.unique(data.classes[labelled]))
         require(
             count > 1, "Clustering is scored against class labels, and needs at least two classes."
         )
-        graph = self.prepared(data.graph, facts)
+        graph = self.prepared(data.graph, conditions)
 
         def trial(seed: int) -> Outcome:
             fit = self.encode(graph, seed)

@@ -5,17 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from rege_bench.compute import array, seeded
 from rege_bench.data.base import DEFAULT_SPLIT_SEED, Data, stratified_split
 from rege_bench.data.convert import node_keys
 from rege_bench.defenses.base import Defense, Fit
-from rege_bench.embedding import Embedding, require_free
 from rege_bench.graph import Graph, Split, unit_rows
 from rege_bench.models.autoencoder import GAE
 from rege_bench.models.edges import TrainingGraph
-from rege_bench.tasks.base import Facts, Outcome, Task, Trial
-from rege_bench.training.loop import Curves, Training
+from rege_bench.own_graph.embedding import Embedding, require_free
+from rege_bench.tasks.base import Conditions, Outcome, Task, Trial
+from rege_bench.training.loop import Training
+from rege_bench.training.selection import Curves
 from rege_bench.training.unsupervised import fit_autoencoder
 from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.model_radii import ModelRadii
@@ -31,11 +33,18 @@ def with_working_split(data: Data) -> Data:
     )
 
 
-def _unsupervised(graph: Graph, seed: int) -> Fit:
+def _unsupervised(graph: Graph, seed: int) -> tuple[Fit, dict[str, Tensor]]:
     with seeded(seed):
         network = GAE().build(TrainingGraph(replace(graph, features=unit_rows(graph.x, 1))))
         z, curves = fit_autoencoder(network, Training(weight_decay=0, select="last"))
-    return Fit(np.zeros((len(z), 0)), array(z), curves=curves, network=network)
+    return Fit(np.zeros((len(z), 0)), array(z), curves=curves), network.state_dict()
+
+
+def _supervised(data: Data, method: Defense, seed: int) -> tuple[Fit, dict[str, Tensor]]:
+    fit = method(data.graph, data.labels(), seed)
+    if fit.predictor is None:
+        return fit, {}
+    return replace(fit, embeddings=fit.predictor.embeddings(data.graph)), fit.predictor.weights()
 
 
 def embed_data(data: Data, method: Defense, seed: int) -> tuple[Embedding, Curves]:
@@ -45,8 +54,7 @@ def embed_data(data: Data, method: Defense, seed: int) -> tuple[Embedding, Curve
     data_radii = (own_radii if isinstance(own_radii, DataRadii) else DataRadii()).of(
         graph, getattr(method, "scale", None)
     )
-    fit = method(graph, data.labels(), seed) if supervised else _unsupervised(graph, seed)
-    state = {} if fit.network is None else fit.network.state_dict()
+    fit, state = _supervised(data, method, seed) if supervised else _unsupervised(graph, seed)
     result = Embedding(
         nodes=node_keys(data),
         classes=list(data.class_names),
@@ -98,14 +106,14 @@ class Embed(Task):
     output: Path
     overwrite: bool = False
 
-    def prepare(self, facts: Facts) -> Trial:
+    def prepare(self, conditions: Conditions) -> Trial:
         require_free(self.output, self.overwrite)
-        data = self.load(facts, split=self.dataset.split_seed is not None)
+        data = self.load(conditions, split=self.dataset.split_seed is not None)
 
         def trial(seed: int) -> Outcome:
             result, curves = embed_data(data, self.defense, seed)
             result.save(self.output, overwrite=self.overwrite)
-            facts.notes[:] = result.notes
+            conditions.notes[:] = result.notes
             return Outcome(result.metrics, curves=curves, radii=result.ddr)
 
         return trial

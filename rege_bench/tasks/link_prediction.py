@@ -1,12 +1,12 @@
 """Link prediction (Huang et al., section 5.1)."""
 
 from rege_bench.tasks.autoencoding import AutoencoderTask, link_scores
-from rege_bench.tasks.base import Facts, Outcome, Trial
+from rege_bench.tasks.base import Conditions, Outcome, Trial
 
 
 class LinkPrediction(AutoencoderTask):
-    def prepare(self, facts: Facts) -> Trial:
-        graph = self.prepared(self.load(facts, split=False).graph, facts)
+    def prepare(self, conditions: Conditions) -> Trial:
+        graph = self.prepared(self.load(conditions, split=False).graph, conditions)
 
         def trial(seed: int) -> Outcome:
             fit = self.encode(graph, seed)

@@ -4,82 +4,94 @@ from dataclasses import replace
 
 import numpy as np
 
-from rege_bench.attacks.base import Attack
+from rege_bench.attacks.base import Attack, Perturbation
 from rege_bench.attacks.evasion import Evasion
-from rege_bench.compute import array
 from rege_bench.data.attacked import GivenAttack
 from rege_bench.data.base import Data
-from rege_bench.defenses.base import Defense
+from rege_bench.defenses.base import Defense, Fit
 from rege_bench.errors import require
-from rege_bench.fingerprints import digest
-from rege_bench.tasks.base import Facts, Outcome, Task, Trial
+from rege_bench.graph import Graph
+from rege_bench.tasks.base import Conditions, Outcome, Task, Trial
 from rege_bench.tasks.poisoning import flip_summary, poison
 
 
-def attack_flips(attack: Attack | GivenAttack, data: Data, facts: Facts) -> np.ndarray:
-    labels = data.labels()
-    with facts.timing("attack"):
-        if isinstance(attack, GivenAttack):
-            pairs = attack.flips(data)
-        else:
-            pairs = poison(attack, data.graph, labels.for_attacker())
-    facts.fingerprints["flips"] = digest(np.unique(pairs, axis=0))
-    facts.flips = flip_summary(pairs, data.graph, labels.train)
-    return pairs
+def accuracy(predictions: np.ndarray, data: Data, nodes: np.ndarray) -> float:
+    return float((predictions[nodes] == data.classes[nodes]).mean())
 
 
 class NodeClassification(Task):
+    """Poisoning comes before training. Evasion comes after it, and its flips are either aimed at
+    the trained predictor or transferred from the attack's surrogate."""
+
     attack: Attack | GivenAttack
     defense: Defense
 
-    def prepare(self, facts: Facts) -> Trial:
-        data = self.load(facts, split=True)
-        labels, split, attack = data.labels(), data.split, self.attack
-        assert split is not None
-        require(len(split.test), "No labelled node is left for testing. Use task=embed instead.")
+    @property
+    def threat(self) -> str:
+        return self.attack.threat if isinstance(self.attack, Evasion) else "poisoning"
+
+    def check(self, data: Data) -> None:
+        num_classes = data.labels().num_classes
+        assert data.split is not None
         require(
-            labels.num_classes > 1,
-            "All labelled nodes have one class, so there is nothing to classify.",
+            len(data.split.test), "No labelled node is left for testing. Use task=embed instead."
+        )
+        require(
+            num_classes > 1, "All labelled nodes have one class, so there is nothing to classify."
         )
         self.defense.check(data.graph)
-        facts.fingerprints["split"] = split.fingerprint
+        if self.threat != "poisoning":
+            self.defense.require_predictor("Evasion", "use attack.threat=poisoning")
+        require(
+            self.threat != "evasion" or self.defense.differentiable,
+            "This model has no gradient in the edge weights, which attack.threat=evasion follows."
+            " Use attack.threat=transfer.",
+        )
 
-        # Poisoning comes before training. Evasion comes after it, aimed at the trained defense
-        # or transferred from the attack's surrogate.
-        threat = attack.threat if isinstance(attack, Evasion) else "poisoning"
-        attacked = data.graph
-        if threat != "evasion":
-            attacked = data.graph.flip(attack_flips(attack, data, facts))
+    def perturbation(self, data: Data, conditions: Conditions) -> Perturbation:
+        labels = data.labels()
+        with conditions.timing("attack"):
+            if isinstance(self.attack, GivenAttack):
+                result = Perturbation(self.attack.flips(data))
+            else:
+                result = poison(self.attack, data.graph, labels.for_attacker())
+        conditions.fingerprints["flips"] = result.fingerprint
+        conditions.flips = flip_summary(result.flips, data.graph, labels.train)
+        return result
 
-        def accuracy(predictions: np.ndarray, nodes: np.ndarray = split.test) -> float:
-            return float((predictions[nodes] == data.classes[nodes]).mean())
+    def prepare(self, conditions: Conditions) -> Trial:
+        data = self.load(conditions, split=True)
+        self.check(data)
+        labels, split = data.labels(), data.split
+        assert split is not None
+        conditions.fingerprints["split"] = split.fingerprint
+        change = Perturbation() if self.threat == "evasion" else self.perturbation(data, conditions)
+        attacked = change.on_graph(data.graph)
+        scored = split.test if change.targets is None else change.targets
 
         def trial(seed: int) -> Outcome:
-            fit = self.defense(attacked if threat == "poisoning" else data.graph, labels, seed)
-            if isinstance(attack, Evasion) and threat != "poisoning":
-                require(
-                    fit.victim,
-                    f"{type(self.defense).__name__} has no forward pass to evade. Use"
-                    " attack.threat=poisoning.",
-                )
-                assert fit.victim is not None
-                evaded, details = attacked, fit.details
-                if threat == "evasion":
-                    pairs = attack.evade(fit.victim, data.graph, labels.for_attacker(), seed)
-                    evaded = data.graph.flip(pairs)
-                    details = {**details, "flips": flip_summary(pairs, data.graph, labels.train)}
-                fit = replace(
-                    fit,
-                    logits=array(fit.victim.predict(evaded)),
-                    details=details,
-                    stage_predictions=[],
-                )
+            if self.threat == "poisoning":
+                fit = self.defense(attacked, change.on_labels(labels), seed)
+            else:
+                fit = self._evaded(self.defense(data.graph, labels, seed), data, attacked, seed)
             predictions = fit.logits.argmax(axis=1)
-            metrics = {"accuracy": accuracy(predictions)}
+            metrics = {"accuracy": accuracy(predictions, data, scored)}
             if len(split.validation):
-                metrics["validation_accuracy"] = accuracy(predictions, split.validation)
+                metrics["validation_accuracy"] = accuracy(predictions, data, split.validation)
             if fit.stage_predictions:  # What selecting on test labels would report. In no table.
-                metrics["leaky_best_view_accuracy"] = max(map(accuracy, fit.stage_predictions))
+                stages = (accuracy(stage, data, scored) for stage in fit.stage_predictions)
+                metrics["leaky_best_view_accuracy"] = max(stages)
             return Outcome(metrics, fit.details, fit.curves, fit.radii)
 
         return trial
+
+    def _evaded(self, fit: Fit, data: Data, transferred: Graph, seed: int) -> Fit:
+        """A fit on the clean graph, with the logits that its predictor gives on the attacked
+        one."""
+        assert fit.predictor is not None and isinstance(self.attack, Evasion)
+        attacked, details, labels = transferred, dict(fit.details), data.labels()
+        if self.threat == "evasion":
+            aimed = self.attack.evade(fit.predictor, data.graph, labels.for_attacker(), seed)
+            attacked = aimed.on_graph(data.graph)
+            details["flips"] = flip_summary(aimed.flips, data.graph, labels.train)
+        return replace(fit, logits=fit.predictor(attacked), details=details, stage_predictions=[])

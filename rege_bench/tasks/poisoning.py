@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from rege_bench.attacks.base import Attack, GreedyAttack, budget_of, checked
+from rege_bench.attacks.base import Attack, GreedyAttack, Perturbation, budget_of, checked
+from rege_bench.compute import progress
 from rege_bench.errors import require
 from rege_bench.fingerprints import digest
 from rege_bench.graph import Graph, TrainingLabels, entries_at
-from rege_bench.places import REFERENCE
-from rege_bench.progress import progress
-from rege_bench.storage import Entry
+from rege_bench.storage import REFERENCE, Entry
 
 CHECKPOINT_SECONDS = 2
 
@@ -30,22 +29,23 @@ def reference_file(attack: Attack, graph: Graph, labels: TrainingLabels) -> Path
     return REFERENCE / "flips" / name
 
 
-def poison(attack: Attack, graph: Graph, labels: TrainingLabels) -> np.ndarray:
+def poison(attack: Attack, graph: Graph, labels: TrainingLabels) -> Perturbation:
     budget = budget_of(attack.rate, graph)
     if attack.source == "reference":
-        return checked(_from_reference(attack, graph, labels, budget), graph, budget)
+        result = Perturbation(_from_reference(attack, graph, labels, budget))
+        return checked(result, graph, labels, budget)
     attack.check(graph)
     with Entry("flips", _identity(attack, graph, labels), type(attack).__module__) as entry:
         cached = entry.read()
         if isinstance(attack, GreedyAttack):
-            done = [] if cached is None else cached["pairs"].tolist()
-            pairs = _extend(attack, graph, labels, budget, done, entry)
+            done = [] if cached is None else cached["flips"].tolist()
+            result = Perturbation(_extend(attack, graph, labels, budget, done, entry))
         elif cached is None:
-            pairs = attack(graph, labels)
-            entry.write({"pairs": pairs})
+            result = attack(graph, labels)
+            entry.write(result.arrays())
         else:
-            pairs = cached["pairs"]
-    return checked(pairs, graph, budget)
+            result = Perturbation.from_arrays(cached)
+    return checked(result, graph, labels, budget)
 
 
 def _extend(
@@ -68,10 +68,10 @@ def _extend(
             for pair in progress(sequence, type(attack).__name__, total=budget, done=len(done)):
                 done.append(pair)
                 if time.monotonic() > saved_at + CHECKPOINT_SECONDS:
-                    entry.write({"pairs": pairs()})
+                    entry.write({"flips": pairs()})
                     saved_at = time.monotonic()
         finally:
-            entry.write({"pairs": pairs()})
+            entry.write({"flips": pairs()})
     return pairs()[:budget]
 
 

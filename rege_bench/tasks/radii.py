@@ -6,8 +6,8 @@ import numpy as np
 
 from rege_bench.defenses.gcn import Undefended
 from rege_bench.errors import require
-from rege_bench.reporting.pictures import plane
-from rege_bench.tasks.base import Facts, Outcome, Task, Trial
+from rege_bench.own_graph.pictures import plane
+from rege_bench.tasks.base import Conditions, Outcome, Task, Trial
 from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.model_radii import ModelRadii
 
@@ -15,8 +15,8 @@ MAX_NODES = 5000
 
 
 class Radii(Task):
-    def prepare(self, facts: Facts) -> Trial:
-        data = self.load(facts, split=True)
+    def prepare(self, conditions: Conditions) -> Trial:
+        data = self.load(conditions, split=True)
         graph, labels = data.graph, data.labels()
         require(
             graph.num_nodes <= MAX_NODES,
@@ -26,12 +26,12 @@ class Radii(Task):
         def trial(seed: int) -> Outcome:
             measures = get_args(DataRadii.model_fields["measure"].annotation)
             fit = Undefended()(graph, labels, seed)
-            assert fit.embeddings is not None
+            assert fit.predictor is not None
             columns = {
                 "degree": graph.degree,
                 **{measure: DataRadii(measure=measure).of(graph).radii for measure in measures},
                 "mdr": ModelRadii(seed=seed).of(graph, labels).radii,
-                "plane": plane(fit.embeddings).astype(float),
+                "plane": plane(fit.predictor.embeddings(graph)).astype(float),
                 "predicted": fit.logits.argmax(axis=1),
             }
             details = {

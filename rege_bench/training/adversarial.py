@@ -17,7 +17,8 @@ from torch import Tensor
 
 from rege_bench.compute import require_memory, tensor
 from rege_bench.models.autoencoder import AutoencoderNetwork
-from rege_bench.models.operators import Sparse, operator
+from rege_bench.models.operators import operator
+from rege_bench.models.sparse import Sparse
 from rege_bench.training.loop import Training
 
 TINY = 1e-20
@@ -154,7 +155,8 @@ class AdversarialTraining(Training):
     def edge_loss(self, network: AutoencoderNetwork, features: Features) -> Tensor:
         h = features.x @ network.first.weight
         a = network.graph.propagation(self.perturbed_weights(network, h.detach()))
-        (z, _), (z_perturbed, prior) = network.encode(network.a, h), network.encode(a, h)
+        z, _ = network.encode(network.a, h)
+        z_perturbed, prior = network.encode(a, h)
         return (
             network.reconstruction_loss(z)
             + self.strength * embedding_divergence(z, z_perturbed)
@@ -164,10 +166,8 @@ class AdversarialTraining(Training):
     def feature_loss(self, network: AutoencoderNetwork, features: Features) -> Tensor:
         h = features.x @ network.first.weight
         shift = self.feature_shift(network, features, h.detach())(network.first.weight)
-        (z, prior), (z_perturbed, _) = (
-            network.encode(network.a, h),
-            network.encode(network.a, h + shift),
-        )
+        z, prior = network.encode(network.a, h)
+        z_perturbed, _ = network.encode(network.a, h + shift)
         return (
             network.reconstruction_loss(z)
             + self.strength * embedding_divergence(z, z_perturbed)

@@ -1,25 +1,22 @@
-"""The one training loop, and the one rule by which validation picks a checkpoint."""
+"""The training loop and its optimiser."""
 
-import math
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
-from rege_bench.compute import tensor
-from rege_bench.errors import require
-from rege_bench.graph import Labels
 from rege_bench.settings import Settings
-
-Curves = dict[str, list[float]]
-Rule = Literal["accuracy", "loss", "either", "last", "auc"]
+from rege_bench.training.selection import Rule
 
 
 class Adam:
-    """PyTorch's fused Adam, without `torch.optim.Adam`'s second of imports and cost a step."""
+    """PyTorch's fused Adam kernel, called directly.
+
+    The class `torch.optim.Adam` takes a second to import, and its overhead would be a large part
+    of each step on a small graph.
+    """
 
     def __init__(self, network: nn.Module, lr: float, decay: float, first_only: bool) -> None:
         self._parameters: list[Tensor] = list(network.parameters())
@@ -81,64 +78,3 @@ class Training(Settings):
                 after_epoch()
         network.eval()
         return losses
-
-
-class Checkpoint:
-    """A copy of a network's weights."""
-
-    def __init__(self, network: nn.Module) -> None:
-        self._live = [*network.parameters(), *network.buffers()]
-        self._saved: list[Tensor] = []
-
-    def save(self) -> None:
-        self._saved = [weight.detach().clone() for weight in self._live]
-
-    @torch.no_grad()
-    def restore(self) -> None:
-        for weight, saved in zip(self._live, self._saved, strict=False):
-            weight.copy_(saved)
-
-
-class Selection:
-    """Keeps the checkpoint with the best validation `accuracy` or `loss`, or the `last` one.
-
-    `either` is DeepRobust's rule: the last checkpoint at which one of the two set a record.
-    Without validation nodes every rule keeps the last checkpoint.
-    """
-
-    def __init__(self, network: nn.Module, labels: Labels, rule: Rule) -> None:
-        require(rule != "auc", "training.select=auc is for autoencoders. Use accuracy or loss.")
-        self._network, self._checkpoint = network, Checkpoint(network)
-        self._answers = tensor(labels.validation_labels)
-        self._rule = rule if len(labels.validation) else "last"
-        self._best_accuracy, self._best_loss = (-1.0, -math.inf), math.inf
-        self.curves: Curves = {"validation_accuracy": [], "validation_loss": []}
-        self.since_best = 0
-
-    def consider(self, validation_inputs: Any) -> bool:
-        """Score the network as it is now, and say whether it was kept."""
-        if self._rule == "last":
-            return True
-        was_training = self._network.training
-        with torch.no_grad():
-            logits = self._network.eval()(validation_inputs)
-        self._network.train(was_training)
-        accuracy = (logits.argmax(1) == self._answers).sum().item() / len(logits)
-        loss = cross_entropy(logits, self._answers).item()
-        keep = {
-            "accuracy": (accuracy, -loss) > self._best_accuracy,
-            "loss": loss < self._best_loss,
-            "either": accuracy > self._best_accuracy[0] or loss < self._best_loss,
-        }[self._rule]
-        self._best_accuracy = max(self._best_accuracy, (accuracy, -loss))
-        self._best_loss = min(self._best_loss, loss)
-        self.curves["validation_accuracy"].append(accuracy)
-        self.curves["validation_loss"].append(loss)
-        self.since_best = 0 if keep else self.since_best + 1
-        if keep:
-            self._checkpoint.save()
-        return keep
-
-    def restore(self) -> None:
-        self._checkpoint.restore()
-        self._network.eval()

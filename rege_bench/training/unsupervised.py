@@ -5,11 +5,12 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from rege_bench.compute import progress
 from rege_bench.errors import require
 from rege_bench.models.autoencoder import AutoencoderNetwork
-from rege_bench.progress import progress
 from rege_bench.training.adversarial import AdversarialTraining, Features
-from rege_bench.training.loop import Checkpoint, Curves, Training
+from rege_bench.training.loop import Training
+from rege_bench.training.selection import BestWeights, Curves
 
 EPOCHS_A_CHECK = 10
 
@@ -26,11 +27,9 @@ def fit_autoencoder(
 ) -> tuple[Tensor, Curves]:
     """Train, and return Z at the last epoch or, with `select=auc`, at the best on validation."""
     require(training.select in ("last", "auc"), "An autoencoder takes training.select=last or auc.")
-    features, optimizer, checkpoint = (
-        Features(network),
-        training.optimizer(network),
-        Checkpoint(network),
-    )
+    features = Features(network)
+    optimizer = training.optimizer(network)
+    best = BestWeights(network)
     updates: list[Callable[[AutoencoderNetwork, Features], Tensor]] = [plain_loss]
     if isinstance(training, AdversarialTraining):
         updates = [training.edge_loss, training.feature_loss]
@@ -52,9 +51,8 @@ def fit_autoencoder(
             and (epoch % EPOCHS_A_CHECK == 0 or epoch == training.epochs)
         ):
             curves["validation_auc"].append(validation_auc(embed()))
-            if curves["validation_auc"][-1] == max(curves["validation_auc"]):
-                checkpoint.save()
-    checkpoint.restore()
+            best.offer((curves["validation_auc"][-1], epoch))
+    best.restore()
     z = embed()
     if not z.isfinite().all():
         raise FloatingPointError("Training diverged: the embeddings are NaN or infinite.")

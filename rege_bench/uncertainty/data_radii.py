@@ -1,19 +1,21 @@
 """REGE's data-dependent radii (section 2.1, Algorithm 1): how much a node's views disagree."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
 from rege_bench.compute import array, shared, tensor
-from rege_bench.graph import Graph, Labels, entries_at
+from rege_bench.graph import Graph, Labels
 from rege_bench.settings import Settings
 from rege_bench.storage import Arrays, stored
-from rege_bench.uncertainty.spectrum import SMALL_GRAPH, Reconstruction, Scale
+from rege_bench.uncertainty.large_consensus import EstimatedConsensus
+from rege_bench.uncertainty.reconstruction import Reconstruction
+from rege_bench.uncertainty.spectrum import SMALL_GRAPH, Scale
 
 
 def rescaled(radii: np.ndarray, tolerance: float) -> np.ndarray:
@@ -65,80 +67,54 @@ def _remembered(graph: Graph, settings: DataRadii, scale: Scale) -> DataUncertai
 @stored
 def _data_radii(graph: Graph, settings: DataRadii, scale: Scale) -> Arrays:
     n = graph.num_nodes
-    rebuilt = Reconstruction(graph, scale)
     step = min(settings.step, 5) if n < SMALL_GRAPH else settings.step
-    shares = _view_shares(rebuilt, settings.first_rank, step)
-    block, outside, row_sums = (_cut_consensus if settings.cut else _consensus)(rebuilt, shares)
-
-    # In an approximated graph, the other entries of a row stand at their exact mean.
-    others = n - rebuilt.row_totals(torch.ones(1, 1).expand_as(block), torch.ones_like(outside))
-    rest = ((row_sums - rebuilt.row_totals(block, outside)) / others.clamp(min=1)).clamp(0, 1)
-    term = {
-        "binary_deviation": binary_deviation,
-        "standard_deviation": torch.square,
-        "entropy": torch.special.entr,
-    }[settings.measure]
-    totals = rebuilt.row_totals(term(block), term(outside)) + others * term(rest)
-    if settings.measure == "standard_deviation":
-        radii = (totals / n - (row_sums / n) ** 2).clamp(min=0).sqrt()
-    elif settings.measure == "entropy":  # Of the row as a distribution, as a share of ln n.
-        mass = row_sums.clamp(min=1e-12)
-        radii = (totals / mass + mass.log()).clamp(min=0) / np.log(max(n, 2))
+    ranks = np.arange(settings.first_rank, n, step) if settings.first_rank < n else np.array([n])
+    w: Consensus | EstimatedConsensus
+    if scale.is_exact(graph):
+        w = Consensus(graph, ranks, settings.cut)
     else:
-        radii = totals / n  # Eq. 2.4
-
-    on_edges = tensor(_on_edges(graph, rebuilt, block, outside))
+        w = EstimatedConsensus(graph, ranks, settings.cut, scale)
+    radii = array(_row_measure(w, settings.measure, n))
+    on_edges = w.at(graph.edges)
     return {
-        "radii": rescaled(array(radii), 1e-4 / n + 1e-8) if settings.rescale else array(radii),
+        "radii": rescaled(radii, 1e-4 / n + 1e-8) if settings.rescale else radii,
         "edge_consensus": array(on_edges),
         "edge_uncertainty": array(binary_deviation(on_edges)),
     }
 
 
-def _view_shares(rebuilt: Reconstruction, first: int, step: int) -> dict[int, float]:
-    """The views' ranks, and their shares of W. A few views stand for all that are not computed."""
-    ranks = np.arange(first, len(rebuilt.vectors), step)
-    groups = [[rank] for rank in ranks[ranks < rebuilt.max_rank]]
-    groups += [list(group) for group in np.array_split(ranks[ranks >= rebuilt.max_rank], 8)]
-    shares = {int(np.median(group)): len(group) / len(ranks) for group in groups if group}
-    return shares or {rebuilt.max_rank: 1.0}
+class Consensus:
+    """Steps 1 to 3 of Algorithm 1: W, the mean of the views (Eq. 2.3)."""
+
+    def __init__(self, graph: Graph, ranks: np.ndarray, cut: bool) -> None:
+        view = Reconstruction(graph)  # Step 1: the eigendecomposition.
+        total = torch.zeros_like(view.matrix)
+        offset = 0.0
+        for _ in view.at_ranks(ranks):  # Step 2: A_k, scaled to [0, 1].
+            low, high = view.extremes()
+            if cut:
+                total += view.matrix > (low + high) / 2 + 1e-6
+            elif high - low > 1e-6:
+                total.add_(view.matrix, alpha=1 / (high - low))
+                offset += low / (high - low)
+        self._w = total.sub_(offset).div_(len(ranks)).clamp_(0, 1)  # Step 3.
+
+    def row_means(self, term: Callable[[Tensor], Tensor]) -> Tensor:
+        """(1/n) Σ_j term(W_ij) for each node i."""
+        return term(self._w).mean(1, dtype=torch.float64)
+
+    def at(self, edges: np.ndarray) -> Tensor:
+        return self._w[*tensor(edges).T]
 
 
-def _consensus(rebuilt: Reconstruction, shares: dict[int, float]) -> tuple[Tensor, Tensor, Tensor]:
-    """Eq. 2.3 on the candidate pairs, and its row sums. Uncut, W is one filter plus a constant."""
-    weights, fill, offset = np.zeros_like(rebuilt.weights), 0.0, 0.0
-    for rank in rebuilt.at_ranks(shares):
-        low, high = rebuilt.extremes()
-        if high - low > 1e-6:
-            factor = shares[rank] / (high - low)
-            weights += factor * rebuilt.weights
-            fill, offset = fill + factor * rebuilt.fill, offset - factor * low
-    rebuilt.move_to(weights, fill)
-    block, outside = (rebuilt.block + offset).clamp_(0, 1), (rebuilt.outside + offset).clamp_(0, 1)
-    if rebuilt.exact:
-        return block, outside, rebuilt.row_totals(block, outside)
-    vectors = rebuilt.vectors.double()
-    row_sums = vectors @ (tensor(weights) * vectors.sum(0)) + offset * len(vectors)
-    return block, outside, row_sums + fill * tensor(rebuilt.adjacency.sum(axis=1))
-
-
-def _cut_consensus(
-    rebuilt: Reconstruction, shares: dict[int, float]
-) -> tuple[Tensor, Tensor, Tensor]:
-    block, outside = torch.zeros_like(rebuilt.block), torch.zeros_like(rebuilt.outside)
-    for rank in rebuilt.at_ranks(shares):
-        middle = sum(rebuilt.extremes()) / 2 + 1e-6
-        block.add_(rebuilt.block > middle, alpha=shares[rank])
-        outside.add_(rebuilt.outside > middle, alpha=shares[rank])
-    block, outside = block.clamp_(max=1), outside.clamp_(max=1)  # Rounded shares can pass 1.
-    return block, outside, rebuilt.row_totals(block, outside)
-
-
-def _on_edges(graph: Graph, rebuilt: Reconstruction, block: Tensor, outside: Tensor) -> np.ndarray:
-    pairs = rebuilt.outside_pairs
-    entries = array(outside), (array(pairs.rows), array(pairs.columns))
-    values = entries_at(sp.csr_array(entries, shape=graph.adjacency.shape), graph.edges)
-    inside = np.isin(graph.edges, rebuilt.anchors).all(axis=1)
-    i, j = np.searchsorted(rebuilt.anchors, graph.edges[inside]).T
-    values[inside] = array(block)[i, j]
-    return values
+def _row_measure(w: Consensus | EstimatedConsensus, measure: str, n: int) -> Tensor:
+    """Step 4: a radius from each row of W. Figure 2 compares Eq. 2.4 with two other measures."""
+    if measure == "binary_deviation":
+        return w.row_means(binary_deviation)
+    mean = w.row_means(torch.positive)
+    if measure == "standard_deviation":
+        return (w.row_means(torch.square) - mean**2).clamp(min=0).sqrt()
+    # The entropy of the row as a distribution, as a share of its largest value ln n.
+    mean = mean.clamp(min=1e-12 / n)
+    entropy = w.row_means(torch.special.entr) / mean + (n * mean).log()
+    return entropy.clamp(min=0) / np.log(max(n, 2))

@@ -16,15 +16,16 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from rege_bench.compute import array, require_memory, seeded, shared, tensor
+from rege_bench.compute import array, progress, require_memory, seeded, shared, tensor
 from rege_bench.graph import Graph, Labels, TrainingLabels
 from rege_bench.models.gcn import GCN, Layer
-from rege_bench.models.operators import Identity, Operator, dropout, operator
-from rege_bench.progress import progress
+from rege_bench.models.noise import dropout
+from rege_bench.models.operators import Identity, Operator, operator
 from rege_bench.settings import Seed, Settings, Share
 from rege_bench.storage import Arrays, stored
-from rege_bench.training.loop import Checkpoint, Training
-from rege_bench.training.supervised import train_blind
+from rege_bench.training.loop import Training
+from rege_bench.training.selection import BestWeights
+from rege_bench.training.supervised import train_without_validation
 from rege_bench.uncertainty import conformal
 from rege_bench.uncertainty.data_radii import rescaled
 from rege_bench.uncertainty.spectrum import Scale
@@ -129,8 +130,8 @@ def _model_radii(graph: Graph, labels: TrainingLabels, settings: ModelRadii) -> 
         epochs=settings.teacher_epochs, lr=settings.teacher_lr, weight_decay=settings.teacher_decay
     )
     with seeded(settings.seed):
-        teacher = train_blind(model, training, graph, labels)
-        targets = teacher(model.inputs(graph.adjacency, graph.x)).detach().log_softmax(1)
+        teacher = train_without_validation(model, training, graph, labels)
+        targets = teacher.logits(graph).detach().log_softmax(1)
         low, high = _quantiles(graph.x, targets, fitted, stopping, settings)
     scores = conformal.scores(low, high, array(targets))[held_out[:num_calibration]]
     correction = conformal.correction(scores, settings.alpha, settings.per_dimension)
@@ -162,10 +163,8 @@ def _quantiles(
     x: sp.csr_array, targets: Tensor, fitted: np.ndarray, stopping: np.ndarray, settings: ModelRadii
 ) -> tuple[np.ndarray, np.ndarray]:
     """The student's α/2 and 1 − α/2 quantiles for every node."""
-    centre, spread = (
-        targets[tensor(fitted)].mean(0),
-        targets[tensor(fitted)].std(correction=0) + 1e-6,
-    )
+    centre = targets[tensor(fitted)].mean(0)
+    spread = targets[tensor(fitted)].std(correction=0) + 1e-6
     standard = (targets - centre) / spread
     levels = torch.tensor([settings.alpha / 2, 0.5, 1 - settings.alpha / 2])
     student = Student(
@@ -176,20 +175,17 @@ def _quantiles(
         return quantile_loss(student(operator(x[nodes])), standard[tensor(nodes)], levels)
 
     optimizer = Training(lr=settings.lr, weight_decay=0).optimizer(student)
-    best, checkpoint, stale = math.inf, Checkpoint(student), 0
+    best = BestWeights(student)
     for _ in progress(range(math.ceil(settings.max_batches / BATCHES_A_CHECK)), "student"):
         student.train()
         for _ in range(BATCHES_A_CHECK):
             optimizer.step(loss(fitted[array(torch.randperm(len(fitted))[: settings.batch_size])]))
         student.eval()
-        stale += 1
         with torch.no_grad():
-            if (score := loss(stopping).item()) < best:
-                best, stale = score, 0
-                checkpoint.save()
-        if stale >= settings.patience:
+            best.offer(-loss(stopping).item())
+        if best.offers_since_best >= settings.patience:
             break
-    checkpoint.restore()
+    best.restore()
     with torch.no_grad():
         parts = [student(operator(x[start : start + 4096])) for start in range(0, x.shape[0], 4096)]
     ordered = torch.cat(parts).sort(dim=1).values * spread + centre  # Quantiles must not cross.

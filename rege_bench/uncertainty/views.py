@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 from pydantic import PositiveInt
 
-from rege_bench.compute import array
 from rege_bench.graph import Graph, symmetric
 from rege_bench.settings import Settings, Share
-from rege_bench.uncertainty.spectrum import SMALL_GRAPH, Reconstruction, Scale
+from rege_bench.uncertainty.reconstruction import PartialReconstruction, Reconstruction
+from rege_bench.uncertainty.spectrum import SMALL_GRAPH, Scale
 
 ROUNDING = 1e-6
 
@@ -37,20 +37,21 @@ class Views(Settings):
 
     def of(self, graph: Graph, scale: Scale) -> Iterator[sp.csr_array]:
         """Binary symmetric matrices, diagonal included. Each is computed when it is asked for."""
-        rebuilt = Reconstruction(graph, scale)
+        exact = scale.is_exact(graph)
+        rebuilt = Reconstruction(graph) if exact else PartialReconstruction(graph, scale)
         n = graph.num_nodes
         room = int(self.share * n**2) if self.rule == "top" else n**2
-        if not rebuilt.exact:
+        if not exact:
             room = min(room, self.entries_per_node * n)
-        if n < SMALL_GRAPH or not rebuilt.exact:
+        if n < SMALL_GRAPH or not exact:
             room = max(room, graph.adjacency.nnz)
         threshold = 0.0
         for _ in rebuilt.at_ranks(self.ranks(rebuilt.max_rank)):
             floor = sum(rebuilt.extremes()) / 2 + ROUNDING if self.rule == "cut" else ROUNDING
             # The last threshold is a good guess, which spares sorting all n² entries.
-            pairs, values = _entries_above(rebuilt, max(floor, 0.9 * threshold))
+            pairs, values = rebuilt.entries_above(max(floor, 0.9 * threshold))
             if len(values) < room and 0.9 * threshold > floor:
-                pairs, values = _entries_above(rebuilt, floor)
+                pairs, values = rebuilt.entries_above(floor)
             if len(values) > room:
                 threshold = np.partition(values, -max(room, 1))[-max(room, 1)]
                 keep = values >= threshold - ROUNDING
@@ -58,12 +59,3 @@ class Views(Settings):
                     keep = values > threshold + ROUNDING
                 pairs = pairs[keep]
             yield symmetric(pairs[pairs[:, 0] <= pairs[:, 1]], n)
-
-
-def _entries_above(rebuilt: Reconstruction, bar: float) -> tuple[np.ndarray, np.ndarray]:
-    block, outside = array(rebuilt.block).ravel(), array(rebuilt.outside)
-    inside, beyond = np.flatnonzero(block > bar), np.flatnonzero(outside > bar)
-    i, j = np.divmod(inside, len(rebuilt.anchors))
-    rows = np.r_[rebuilt.anchors[i], array(rebuilt.outside_pairs.rows)[beyond]]
-    columns = np.r_[rebuilt.anchors[j], array(rebuilt.outside_pairs.columns)[beyond]]
-    return np.stack([rows, columns], axis=1), np.r_[block[inside], outside[beyond]]

@@ -1,0 +1,3 @@
+_target_: two_layers.TwoLayers
+selects: {training: standard}
+hidden: 32
