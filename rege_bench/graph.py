@@ -52,6 +52,8 @@ class _ComparedByContent:
     @cached_property
     def fingerprint(self) -> str:
         parts = [getattr(self, name) for name in self.__dataclass_fields__]  # type: ignore[attr-defined]
+        # An absent `directed` is left out, so that stored records keep their graphs' names.
+        parts = parts[:2] + [part for part in parts[2:] if part is not None]
         return digest([_sparse_parts(part) if sp.issparse(part) else part for part in parts])
 
     def __hash__(self) -> int:
@@ -68,15 +70,22 @@ def _sparse_parts(matrix: sp.csr_array) -> list[Any]:
 
 @dataclass(frozen=True, eq=False)
 class Graph(_ComparedByContent):
-    """An undirected graph: a symmetric n × n `adjacency` without loops, and n × f `features`."""
+    """A symmetric n × n `adjacency` without loops, and n × f `features`.
+
+    Where some edges run one way, `directed` has the weight of i → j at (i, j). `adjacency` is then
+    the same graph with direction ignored, and most methods read only that.
+    """
 
     adjacency: sp.csr_array
     features: sp.csr_array | None = None
+    directed: sp.csr_array | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "adjacency", canonical(self.adjacency))
         if self.features is not None:
             object.__setattr__(self, "features", canonical(self.features))
+        if self.directed is not None:
+            object.__setattr__(self, "directed", canonical(self.directed))
 
     @property
     def num_nodes(self) -> int:
@@ -101,9 +110,9 @@ class Graph(_ComparedByContent):
         """What a network reads: the features or, without any, each node's one-hot id."""
         return canonical(sp.eye_array(self.num_nodes)) if self.features is None else self.features
 
-    def with_adjacency(self, adjacency: Any) -> "Graph":
+    def with_adjacency(self, adjacency: Any, directed: Any = None) -> "Graph":
         """The same nodes with other edges. The features are shared, and not copied."""
-        graph = Graph(adjacency)
+        graph = Graph(adjacency, None, directed)
         object.__setattr__(graph, "features", self.features)
         return graph
 
@@ -116,13 +125,18 @@ class Graph(_ComparedByContent):
 
     def unweighted(self) -> "Graph":
         plain = (self.adjacency.data == 1).all()
-        return self if plain else self.with_adjacency(self.adjacency != 0)
+        directed = None if self.directed is None else self.directed != 0
+        return self if plain else self.with_adjacency(self.adjacency != 0, directed)
 
     def flip(self, pairs: np.ndarray) -> "Graph":
         """The graph with those of the pairs removed that are edges, and the others added."""
         weights = entries_at(self.adjacency, pairs)
         change = symmetric(pairs, self.num_nodes, np.where(weights > 0, -weights, 1))
-        return self.with_adjacency(self.adjacency + change)
+        if self.directed is None:
+            return self.with_adjacency(self.adjacency + change)
+        # A removed edge goes in both directions, and an added one runs both ways.
+        directed = self.directed - self.directed * (change < 0) + (change > 0)
+        return self.with_adjacency(self.adjacency + change, directed)
 
 
 @dataclass(frozen=True, eq=False)

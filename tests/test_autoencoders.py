@@ -21,7 +21,10 @@ from rege_bench.training.adversarial import AdversarialTraining, Features, embed
 from rege_bench.training.unsupervised import plain_loss
 
 # Swapped features stand out only where features tell the class.
-ANOMALIES = "task=anomaly_detection dataset.signal=0.9 task.clique_size=5 task.cliques=4 training.epochs=300"
+ANOMALIES = (
+    "task=anomaly_detection dataset.signal=0.9 task.clique_size=5 task.cliques=4"
+    " training.epochs=300"
+)
 
 
 def network_on(graph, model=None):

@@ -13,7 +13,7 @@ from rege_bench.defenses.base import Defense, Fit
 from rege_bench.defenses.gcn import Undefended
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.errors import RegeError
-from rege_bench.graph import Graph, Labels
+from rege_bench.graph import Graph, Labels, symmetric
 from rege_bench.tasks.base import Conditions
 
 
@@ -55,6 +55,16 @@ def test_other_test_labels_change_a_defenses_score_and_nothing_else(name, small,
         assert outcome.metrics["accuracy"] == right[small.split.test].mean()
         seen.append(fits[-1].logits)
     np.testing.assert_allclose(*seen, atol=1e-5 if "deeprobust" in name else 0)
+
+
+@pytest.mark.parametrize("name", [name for name in DEFENSES if "deeprobust" not in name])
+def test_a_defense_says_so_if_and_only_if_it_ignores_weights(name, small):
+    graph, defense = small.graph, task_of(f"defense={name}").defense
+    weights = np.random.default_rng(0).uniform(0.2, 5, graph.num_edges)
+    weighted = graph.with_adjacency(symmetric(graph.edges, 60, weights))
+    same = np.array_equal(*(defense(g, small.labels()).logits for g in (graph, weighted)))
+    assert defense.ignored(weighted) == ["The defense ignores edge weights."] * same
+    assert defense.ignored(graph) == []
 
 
 @pytest.mark.parametrize("name", ATTACKS)

@@ -8,6 +8,8 @@ The published schedule attacks from scratch after every weight step: `attack_eve
 `attack_steps=20`, `draws=20`, `warm_start=false`. The fast one carries s along and moves it less.
 """
 
+from typing import ClassVar
+
 import scipy.sparse as sp
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
@@ -30,6 +32,8 @@ WARM_STEP = 20  # A warm-started step is as long as the last step of an attack f
 
 
 class AdvTrain(Defense):
+    uses_weights: ClassVar[bool] = False
+
     training: Training = Training(epochs=800, decay_on="first_weight", select="last")
     epsilon: Share = 0.05
     step_size: PositiveFloat = 200.0

@@ -38,10 +38,13 @@ class Defense(Settings):
     be evaded, and it cannot predict on another graph.
 
     A defense declares its needs: `needs_features`, and `bytes_per_pair` if it holds n × n arrays.
+    It also says whether it `uses_weights` and `uses_direction`, so that the summary can.
     """
 
     needs_features: ClassVar[bool] = False
     bytes_per_pair: ClassVar[int] = 0
+    uses_weights: ClassVar[bool] = True
+    uses_direction: ClassVar[bool] = False
 
     def preprocess(self, graph: Graph) -> Graph:
         """The graph to train on. The predictor does the same to every graph that it is given."""
@@ -75,6 +78,16 @@ class Defense(Settings):
             f"{purpose} runs the trained model again, and {type(self).__name__} writes its own"
             f" `fit`, which gives only logits. Write `preprocess` or `train` instead, or {advice}.",
         )
+
+    def ignored(self, graph: Graph) -> list[str]:
+        """Notes on what the graph has and this defense does not read."""
+        model = getattr(self, "model", self)
+        unread = {
+            "edge weights": graph.unweighted() is not graph
+            and not (self.uses_weights and getattr(model, "uses_weights", True)),
+            "the edges' direction": graph.directed is not None and not self.uses_direction,
+        }
+        return [f"The defense ignores {what}." for what, so in unread.items() if so]
 
     def check(self, graph: Graph) -> None:
         """Refuse a graph that this defense cannot handle, before any work is done."""

@@ -9,6 +9,7 @@ rate, since a defender does not know the rate.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
@@ -76,6 +77,8 @@ class Perceptron(Network):
 
 
 class GADC(Architecture):
+    uses_weights: ClassVar[bool] = False
+
     training: Training = Training(epochs=100, lr=0.02, weight_decay=1e-5, select="loss")
     hidden: PositiveInt = 32
     dropout: Share = 0.5

@@ -1,5 +1,7 @@
 """No defense: a network trained on the graph as it is, and the MLP that ignores the graph."""
 
+from typing import ClassVar
+
 from rege_bench.defenses.base import Defense
 from rege_bench.graph import Graph, Labels
 from rege_bench.models.gcn import GCN
@@ -18,6 +20,8 @@ class Undefended(Defense):
 
 class MLP(Undefended):
     """The same network with no edges: the floor, which no attack on structure can move."""
+
+    uses_weights: ClassVar[bool] = False
 
     def preprocess(self, graph: Graph) -> Graph:
         return graph.without_edges()

@@ -9,6 +9,7 @@ Without features every cosine is 0, so every edge is pruned and the method score
 """
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from pydantic import PositiveInt
@@ -75,6 +76,8 @@ class GuardedNetwork(Network):
 
 
 class GNNGuard(Architecture):
+    uses_weights: ClassVar[bool] = False
+
     training: Training = Training(weight_decay=0)
     hidden: PositiveInt = 16
     dropout: Share = 0.5

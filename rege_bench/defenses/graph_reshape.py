@@ -10,6 +10,7 @@ since no later epoch could be selected.
 """
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -83,6 +84,8 @@ def edges_at(graph: Graph, nodes: np.ndarray) -> np.ndarray:
 
 
 class GraphReshape(Defense):
+    uses_weights: ClassVar[bool] = False
+
     model: GCN = GCN(hidden=50, dropout=0.0, init="fan_in")
     training: Training = Training(epochs=100, weight_decay=DECAY, select="last")
     theta: Share = 0.7

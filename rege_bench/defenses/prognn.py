@@ -101,6 +101,7 @@ class LearnedStructure(Predictor):
 
 class ProGNN(Defense):
     bytes_per_pair: ClassVar[int] = 56
+    uses_weights: ClassVar[bool] = False
 
     model: GCN = GCN()
     training: Training = Training(epochs=1000, lr=5e-4)

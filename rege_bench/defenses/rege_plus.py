@@ -10,7 +10,7 @@ get their class names from the validation nodes. Validation picks the start and 
 
 import warnings
 from collections.abc import Iterator
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
@@ -156,6 +156,8 @@ _coordinates = shared(community_coordinates)
 
 class REGEPlus(Spreading, Defense):
     """One configuration serves every graph and rate. A power or weight of 0 turns a part off."""
+
+    uses_weights: ClassVar[bool] = False
 
     starts: list[Start] = ["features", "gcn", "communities"]  # noqa: RUF012  (pydantic copies it)
     rounds: PositiveInt = 3

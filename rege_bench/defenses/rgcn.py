@@ -8,6 +8,7 @@ sample at evaluation too, which makes their predictions random.
 """
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -90,6 +91,8 @@ class GaussianNetwork(Network):
 
 
 class RGCN(Architecture):
+    uses_weights: ClassVar[bool] = False
+
     training: Training = Training(weight_decay=0)
     hidden: PositiveInt = 32
     dropout: Share = 0.6

@@ -34,6 +34,9 @@ class Tuned(Defense):
         for _, defense in self.candidates:
             defense.require_predictor(purpose, advice)
 
+    def ignored(self, graph: Graph) -> list[str]:
+        return self.candidates[0][1].ignored(graph)
+
     def check(self, graph: Graph) -> None:
         for _, defense in self.candidates:
             defense.check(graph)

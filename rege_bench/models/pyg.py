@@ -1,7 +1,7 @@
 """PyTorch Geometric networks as models: GAT and GraphSAGE."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -53,6 +53,8 @@ class _TwoLayers(Network):
 
 
 class _TwoHops(Model):
+    uses_weights: ClassVar[bool] = False
+
     hidden: PositiveInt = 16
     dropout: Share = 0.5
 

@@ -74,6 +74,7 @@ class DeepRobustDefense(Defense):
     """`options` go to the method's `fit` or, for ProGNN, into its arguments."""
 
     bytes_per_pair: ClassVar[int] = 80
+    uses_weights: ClassVar[bool] = False
 
     method: Literal["GCN", "RGCN", "GCNSVD", "GCNJaccard", "SimPGCN", "ProGNN"]
     hidden: PositiveInt = 16

@@ -64,6 +64,7 @@ class NodeClassification(Task):
         self.check(data)
         labels, split = data.labels(), data.split
         assert split is not None
+        conditions.notes += self.defense.ignored(data.graph)
         conditions.fingerprints["split"] = split.fingerprint
         change = Perturbation() if self.threat == "evasion" else self.perturbation(data, conditions)
         attacked = change.on_graph(data.graph)
