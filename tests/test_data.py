@@ -5,6 +5,7 @@ import threading
 from functools import partial
 from typing import ClassVar
 
+import networkx as nx
 import numpy as np
 import plain
 import pytest
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 from rege_bench.data import download
 from rege_bench.data.base import stratified_split, undirected
 from rege_bench.data.download import RemoteFile
-from rege_bench.data.embedded import Synthetic
+from rege_bench.data.embedded import Karate, Synthetic
 from rege_bench.errors import RegeError
 
 CONTENT = b"a graph"
@@ -154,3 +155,9 @@ def test_the_synthetic_graph_is_seeded_and_homophilous():
     )
     assert 0.8 < np.equal(*data.classes[data.graph.edges].T).mean() < 0.95
     assert data.graph.degree.mean() == pytest.approx(5, abs=0.4)
+
+
+def test_the_karate_club_is_that_of_networkx():
+    data, club = Karate().read(), nx.karate_club_graph()
+    assert (data.graph.adjacency != nx.to_scipy_sparse_array(club)).nnz == 0
+    assert data.classes.tolist() == [int(name == "Officer") for _, name in club.nodes("club")]

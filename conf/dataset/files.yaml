@@ -8,3 +8,5 @@ header: null
 label_column: null
 lcc: false
 split_seed: null
+train_share: null
+validation_share: null

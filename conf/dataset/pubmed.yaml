@@ -3,3 +3,5 @@ graph: pubmed
 source: planetoid
 lcc: {by: task.name, node_classification: true, default: false}
 split_seed: null
+train_share: null
+validation_share: null

@@ -9,3 +9,5 @@ signal: 0.3
 seed: 0
 lcc: false
 split_seed: null
+train_share: null
+validation_share: null

@@ -6,7 +6,6 @@ import numpy as np
 
 from rege_bench.data.base import Data, undirected
 from rege_bench.data.download import fetch
-from rege_bench.data.edge_list import read_edge_list
 from rege_bench.data.formats import read_mat, read_npz
 from rege_bench.errors import require
 from rege_bench.graph import Graph, upper_pairs
@@ -67,6 +66,8 @@ class AttackedFile(GivenAttack):
                 "Was it made with the other value of dataset.lcc?",
             )
             return graph
+        from rege_bench.data.edge_list import read_edge_list
+
         ids = data.node_ids if data.named else np.arange(n).astype(str)
         edges = read_edge_list(self.path, known_ids=ids)
         return Graph(undirected(edges.among(ids), n)[0])

@@ -3,20 +3,24 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
+from pydantic import Field
 from scipy.sparse.csgraph import connected_components
 
-from rege_bench.errors import require
+from rege_bench.errors import RegeError, require
 from rege_bench.fingerprints import file_digest
 from rege_bench.graph import Graph, Labels, Split, symmetric
-from rege_bench.settings import Seed, Settings
+from rege_bench.settings import Savable, Seed, Settings
 
 UNLABELLED = -1
 DEFAULT_SPLIT_SEED = 15
+DEFAULT_SHARE = 0.1
 MAX_NODES, MAX_CLASSES = 2_000_000, 2000
+
+Portion = Annotated[float, Field(gt=0, lt=1)]
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,10 @@ class Data:
 
     `classes` numbers each node's class from 0, with −1 for none. `notes` report whatever was
     dropped or merged. `benchmark` names the graph if it is one of Pro-GNN's, with its split.
-    `named` says that the `node_ids` are the user's own, and not positions.
+    `named` says that the `node_ids` are the user's own, and not positions. `metric` is the
+    score that the graph is published with. `encoding` turned the user's node table into the
+    features, and is None where they are used as given. In a two-sided graph, `side` is 0 for the
+    nodes of the source column and 1 for those of the target column.
     """
 
     graph: Graph
@@ -37,6 +44,9 @@ class Data:
     anomalies: np.ndarray | None = None
     benchmark: str | None = None
     named: bool = False
+    metric: Literal["accuracy", "auc"] = "accuracy"
+    encoding: Savable | None = None
+    side: np.ndarray | None = None
 
     @staticmethod
     def numbered(graph: Graph, classes: Any, notes: list[str]) -> "Data":
@@ -70,9 +80,11 @@ class Data:
         keep = np.flatnonzero(component == np.bincount(component).argmax())
         if len(keep) == self.graph.num_nodes:
             return self
-        features, split = self.graph.features, self.split
+        features, directed, split = self.graph.features, self.graph.directed, self.split
         graph = Graph(
-            self.graph.adjacency[keep][:, keep], None if features is None else features[keep]
+            self.graph.adjacency[keep][:, keep],
+            None if features is None else features[keep],
+            None if directed is None else directed[keep][:, keep],
         )
         if split is not None:
             parts = split.train, split.validation, split.test
@@ -89,6 +101,7 @@ class Data:
             notes=(*self.notes, note),
             split=split,
             anomalies=None if self.anomalies is None else self.anomalies[keep],
+            side=None if self.side is None else self.side[keep],
         )
 
 
@@ -154,7 +167,7 @@ def checked_graph(adjacency: sp.csr_array, features: Any) -> Graph:
 
 
 def stratified_split(
-    classes: np.ndarray, seed: int, train: float = 0.1, validation: float = 0.1
+    classes: np.ndarray, seed: int, train: float = DEFAULT_SHARE, validation: float = DEFAULT_SHARE
 ) -> Split:
     """A split of the labelled nodes, class by class. Every class gets a training node."""
     rng = np.random.default_rng(seed)
@@ -167,25 +180,81 @@ def stratified_split(
     return Split(*(np.sort(np.concatenate(part)) for part in zip(*parts, strict=True)))
 
 
+def chosen_masks(masks: list[np.ndarray], number: int) -> list[np.ndarray]:
+    """The nodes of each part of one split, from masks that hold a split in each column."""
+    count = max(mask.shape[1] for mask in masks)
+    require(
+        number < count,
+        f"dataset.split_number={number} does not exist: this graph has {count} "
+        f"split{'s' * (count > 1)}, counted from 0.",
+    )
+    # WikiCS, for one, has many training masks and a single test mask.
+    return [np.flatnonzero(mask[:, number if mask.shape[1] > 1 else 0]) for mask in masks]
+
+
 class Dataset(Settings):
     """Subclass this and write `read`.
 
-    `lcc` keeps only the largest component. A `split_seed` asks for a stratified 10/10/80 split;
-    without one, a graph keeps the split that comes with it, if there is one.
+    `lcc` keeps only the largest component. A `split_seed` or a share asks for a stratified split,
+    by default 10/10/80; without them, a graph keeps the split that comes with it, if there is one.
     """
 
     lcc: bool = False
     split_seed: Seed | None = None
+    train_share: Portion | None = None
+    validation_share: Portion | None = None
+
+    @property
+    def draws_split(self) -> bool:
+        """Whether the settings ask for a random split in place of the graph's own."""
+        return (self.split_seed, self.train_share, self.validation_share) != (None, None, None)
 
     def read(self) -> Data:
         raise NotImplementedError
 
+    def read_encoded(self, encoding: Savable) -> Data:
+        """Like `read`, with the node table encoded as an earlier one was."""
+        raise RegeError(
+            "The model was fitted on a table of features, so it needs a table with the same"
+            " columns. Give one with dataset=files and dataset.features=..."
+        )
+
     def with_published_split(self, data: Data) -> Data:
         return data
 
-    def load(self, *, split: bool = True) -> Data:
+    def load(self, *, split: bool = True, encoding: Savable | None = None) -> Data:
+        """`encoding` is the `Data.encoding` of the graph that a model was fitted on."""
+        require(
+            not (self.draws_split and getattr(self, "split_number", None)),
+            "dataset.split_number picks a published split, and dataset.split_seed or a share"
+            " draws a new one. Leave one of them out.",
+        )
+        if encoding is not None:
+            return self._prepared(self.read_encoded(encoding), split)
         files = [value for _, value in self if isinstance(value, Path) and value.is_file()]
         return _loaded(_Key(self, [file_digest(file) for file in files]), split)
+
+    def _prepared(self, data: Data, split: bool) -> Data:
+        if self.lcc:
+            data = data.largest_component()
+        if not split:
+            return data
+        if not self.draws_split:
+            data = self.with_published_split(data)
+        if (data.split is None or self.draws_split) and (data.classes >= 0).any():
+            data = replace(data, split=self._drawn_split(data.classes))
+        return data
+
+    def _drawn_split(self, classes: np.ndarray) -> Split:
+        train = DEFAULT_SHARE if self.train_share is None else self.train_share
+        validation = DEFAULT_SHARE if self.validation_share is None else self.validation_share
+        require(
+            train + validation < 1,
+            f"dataset.train_share={train} and dataset.validation_share={validation} leave no test"
+            " nodes. Together they must be below 1.",
+        )
+        seed = DEFAULT_SPLIT_SEED if self.split_seed is None else self.split_seed
+        return stratified_split(classes, seed, train, validation)
 
 
 class _Key:
@@ -203,15 +272,4 @@ class _Key:
 
 @lru_cache(maxsize=8)
 def _loaded(key: _Key, split: bool) -> Data:
-    dataset = key.dataset
-    data = dataset.read()
-    if dataset.lcc:
-        data = data.largest_component()
-    if not split:
-        return data
-    if dataset.split_seed is None:
-        data = dataset.with_published_split(data)
-    if (data.split is None or dataset.split_seed is not None) and (data.classes >= 0).any():
-        seed = DEFAULT_SPLIT_SEED if dataset.split_seed is None else dataset.split_seed
-        data = replace(data, split=stratified_split(data.classes, seed))
-    return data
+    return key.dataset._prepared(key.dataset.read(), split)

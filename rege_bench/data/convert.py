@@ -11,11 +11,20 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 import torch
+from pydantic import NonNegativeInt
 
-from rege_bench.data.base import Data, Dataset, checked_graph, from_matrices, undirected
+from rege_bench.data.base import (
+    Data,
+    Dataset,
+    checked_graph,
+    chosen_masks,
+    from_matrices,
+    undirected,
+)
 from rege_bench.errors import RegeError, require
 from rege_bench.fingerprints import digest
 from rege_bench.graph import Split
+from rege_bench.settings import Savable
 from rege_bench.storage import cache_folder
 
 
@@ -70,7 +79,7 @@ def _plain(values: Any) -> Any:
     return values
 
 
-def from_pyg(graph: Any) -> Data:
+def from_pyg(graph: Any, split_number: int | None = None) -> Data:
     weights = _plain(graph.get("edge_weight"))
     pairs = _plain(graph.edge_index).T
     require(
@@ -84,18 +93,24 @@ def from_pyg(graph: Any) -> Data:
     require(graph.y.numel() == graph.num_nodes, "y must hold one class for each node.")
     data = with_labels(data, graph.y.flatten().tolist())
     if "train_mask" not in graph:
+        require(not split_number, "This graph comes with no split. Leave split_number out.")
         return data
     # A dataset that ships several splits has one in each column.
     masks = [
         graph.get(f"{part}_mask", torch.zeros(graph.num_nodes)) for part in ("train", "val", "test")
     ]
-    return with_split(
-        data, *(np.flatnonzero(_plain(mask).reshape(graph.num_nodes, -1)[:, 0]) for mask in masks)
-    )
+    masks = [_plain(mask).reshape(graph.num_nodes, -1) for mask in masks]
+    if split_number is None and (count := masks[0].shape[1]) > 1:
+        note = f"Used the first of the graph's {count} splits; split_number picks another."
+        data = replace(data, notes=(*data.notes, note))
+    return with_split(data, *chosen_masks(masks, split_number or 0))
 
 
-def as_data(graph: Any, features: Any = None, labels: Any = None) -> Data:
-    """See `rege_bench.embed` for what the three may be."""
+def as_data(
+    graph: Any, features: Any = None, labels: Any = None, *, encoding: Savable | None = None
+) -> Data:
+    """See `rege_bench.embed` for what the three may be, and `Dataset.load` for `encoding`."""
+    require(encoding is None, "These features are used as they are, and take no encoding.")
     if isinstance(graph, Data):
         data = graph
     elif hasattr(graph, "edge_index"):
@@ -159,6 +174,7 @@ class PygDataset(Dataset):
 
     dataset: str
     arguments: dict[str, Any] | None = None
+    split_number: NonNegativeInt | None = None
 
     def read(self) -> Data:
         name = self.dataset if "." in self.dataset else f"torch_geometric.datasets.{self.dataset}"
@@ -170,4 +186,4 @@ class PygDataset(Dataset):
             graph = factory(**arguments)[0]
         except (ImportError, AttributeError, TypeError, OSError) as error:
             raise RegeError(f"Cannot load {name} with {self.arguments}: {error}") from error
-        return from_pyg(graph)
+        return from_pyg(graph, self.split_number)

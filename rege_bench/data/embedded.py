@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from pydantic import Field, PositiveInt
 
-from rege_bench.data.base import MAX_NODES, Data, Dataset, from_matrices, undirected
+from rege_bench.data.base import MAX_NODES, Data, Dataset, undirected
 from rege_bench.errors import require
 from rege_bench.graph import Graph
 from rege_bench.settings import Seed
@@ -14,16 +14,46 @@ from rege_bench.settings import Seed
 Probability = Annotated[float, Field(ge=0, le=1)]
 COMMUNITY_SIZE = 30
 
+# For each member, the later members that they met, and in how many kinds of setting.
+KARATE_TIES = {
+    0: {1: 4, 2: 5, 3: 3, 4: 3, 5: 3, 6: 3, 7: 2, 8: 2, 10: 2, 11: 3, 12: 1, 13: 3, 17: 2,
+        19: 2, 21: 2, 31: 2},
+    1: {2: 6, 3: 3, 7: 4, 13: 5, 17: 1, 19: 2, 21: 2, 30: 2},
+    2: {3: 3, 7: 4, 8: 5, 9: 1, 13: 3, 27: 2, 28: 2, 32: 2},
+    3: {7: 3, 12: 3, 13: 3},
+    4: {6: 2, 10: 3},
+    5: {6: 5, 10: 3, 16: 3},
+    6: {16: 3},
+    8: {30: 3, 32: 3, 33: 4},
+    9: {33: 2},
+    13: {33: 3},
+    14: {32: 3, 33: 2},
+    15: {32: 3, 33: 4},
+    18: {32: 1, 33: 2},
+    19: {33: 1},
+    20: {32: 3, 33: 1},
+    22: {32: 2, 33: 3},
+    23: {25: 5, 27: 4, 29: 3, 32: 5, 33: 4},
+    24: {25: 2, 27: 3, 31: 2},
+    25: {31: 7},
+    26: {29: 4, 33: 2},
+    27: {33: 4},
+    28: {31: 2, 33: 2},
+    29: {32: 4, 33: 2},
+    30: {32: 3, 33: 3},
+    31: {32: 4, 33: 4},
+    32: {33: 5},
+}  # fmt: skip
+KARATE_OFFICERS = (9, 14, 15, 18, 20, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33)
+
 
 class Karate(Dataset):
     """Zachary's karate club (1977), with the edge weights that networkx ships."""
 
     def read(self) -> Data:
-        import networkx as nx
-
-        club = nx.karate_club_graph()
-        officer = np.array([club.nodes[node]["club"] == "Officer" for node in club], dtype=int)
-        return from_matrices(nx.to_scipy_sparse_array(club), None, officer, weighted=True)
+        ties = np.array([(i, *tie) for i, ties in KARATE_TIES.items() for tie in ties.items()])
+        adjacency, _ = undirected(ties[:, :2], 34, ties[:, 2])
+        return Data.numbered(Graph(adjacency), np.isin(range(34), KARATE_OFFICERS) * 1, [])
 
 
 class Synthetic(Dataset):

@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
+from pydantic import NonNegativeInt
 
-from rege_bench.data.base import UNLABELLED, Data, Dataset, undirected
+from rege_bench.data.base import UNLABELLED, Data, Dataset, chosen_masks, undirected
 from rege_bench.data.download import catalogue, fetch
 from rege_bench.data.formats import read_mat, read_npz
 from rege_bench.errors import require
@@ -61,6 +62,26 @@ def _planetoid(name: str) -> Data:
     if len(nodes) < n:
         notes.append(f"{n - len(nodes)} nodes have neither features nor a label.")
     return Data.numbered(Graph(adjacency, placement @ stacked), classes, notes)
+
+
+class Heterophilous(Dataset):
+    """A graph of Platonov et al. (ICLR 2023), with one of its ten published splits."""
+
+    graph: Literal["chameleon_filtered", "squirrel_filtered", "actor", "minesweeper", "tolokers"]
+    split_number: NonNegativeInt = 0
+
+    def read(self) -> Data:
+        path = fetch(f"yandex-research/heterophilous-graphs/data/{self.graph}.npz")
+        with np.load(path, allow_pickle=False) as arrays:
+            classes = arrays["node_labels"]
+            adjacency, notes = undirected(arrays["edges"], len(classes))
+            data = Data.numbered(Graph(adjacency, arrays["node_features"]), classes, notes)
+            masks = [arrays[f"{part}_masks"].T for part in ("train", "val", "test")]
+        return replace(
+            data,
+            split=Split(*chosen_masks(masks, self.split_number)),
+            metric="auc" if len(data.class_names) == 2 else "accuracy",
+        )
 
 
 class Social(Dataset):

@@ -108,7 +108,7 @@ class Embed(Task):
 
     def prepare(self, conditions: Conditions) -> Trial:
         require_free(self.output, self.overwrite)
-        data = self.load(conditions, split=self.dataset.split_seed is not None)
+        data = self.load(conditions, split=self.dataset.draws_split)
 
         def trial(seed: int) -> Outcome:
             result, curves = embed_data(data, self.defense, seed)

@@ -1,0 +1,7 @@
+_target_: rege_bench.data.published.Heterophilous
+graph: squirrel_filtered
+lcc: false
+split_number: 0
+split_seed: null
+train_share: null
+validation_share: null
