@@ -28,7 +28,7 @@ recheck: .venv/.installed
 bench: peers .venv/.ricci
 	$(BIN)/python scripts/bench.py $(ARGS)
 
-peers: .venv/.deeprobust
+peers: .venv/.deeprobust .venv/.greatx
 
 .venv/.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -43,6 +43,10 @@ peers: .venv/.deeprobust
 # The peers' own requirements would bring torchvision, and with it another PyTorch.
 .venv/.deeprobust: .venv/.dev
 	$(BIN)/pip install -q --no-deps deeprobust==0.2.11
+	touch $@
+
+.venv/.greatx: .venv/.dev
+	$(BIN)/pip install -q --no-deps greatx==0.0.1b0 tabulate termcolor
 	touch $@
 
 .venv/.ricci: .venv/.dev
