@@ -7,11 +7,13 @@ import torch
 from hypothesis import given
 
 from rege_bench.graph import Labels
+from rege_bench.models.gcn import GCN
 from rege_bench.models.normalization import Normalized, normalized, normalized_values
 from rege_bench.models.operators import WeightedEdges
 from rege_bench.models.sparse import Sparse
 from rege_bench.training.loop import Training
 from rege_bench.training.selection import Selection
+from rege_bench.training.supervised import train_model
 
 
 @pytest.mark.parametrize("check", [torch.autograd.gradcheck, torch.autograd.gradgradcheck])
@@ -101,3 +103,10 @@ def test_the_optimiser_is_pytorchs_adam():
         theirs(x).square().mean().backward()
         adam.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_patience_stops_the_training_and_keeps_the_best_epoch(small):
+    training = Training(epochs=500, lr=0.1, select="loss", patience=7)
+    trained = train_model(GCN(), training, small.graph, small.labels())
+    losses = trained.curves["validation_loss"]
+    assert len(losses) - 7 == trained.details["epoch"] == np.argmin(losses) + 1 < 400

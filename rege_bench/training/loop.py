@@ -51,13 +51,17 @@ class Adam:
 
 
 class Training(Settings):
-    """Adam for some epochs. `select` says which checkpoint is kept; see `Selection`."""
+    """Adam for some epochs. `select` says which checkpoint is kept; see `Selection`.
+
+    With a `patience`, `train_model` stops after that many epochs without a new checkpoint.
+    """
 
     epochs: PositiveInt = 200
     lr: PositiveFloat = 0.01
     weight_decay: NonNegativeFloat = 5e-4
     decay_on: Literal["all", "first_weight"] = "all"
     select: Rule = "either"
+    patience: PositiveInt | None = None
 
     def optimizer(self, network: nn.Module) -> Adam:
         return Adam(network, self.lr, self.weight_decay, self.decay_on == "first_weight")
@@ -67,6 +71,7 @@ class Training(Settings):
         network: nn.Module,
         loss: Callable[[], Tensor],
         after_epoch: Callable[[], object] | None = None,
+        until: Callable[[], bool] = lambda: False,
     ) -> list[float]:
         """Train with a fresh optimiser, and return each epoch's loss."""
         optimizer = self.optimizer(network)
@@ -76,5 +81,7 @@ class Training(Settings):
             losses.append(optimizer.step(loss()))
             if after_epoch is not None:
                 after_epoch()
+            if until():
+                break
         network.eval()
         return losses

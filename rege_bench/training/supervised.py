@@ -54,7 +54,12 @@ def train_model(model: Model, training: Training, graph: Graph, labels: Labels) 
     train, validation = labelled_inputs(model, graph, labels)
     selection = Selection(network, labels, training.select)
     loss = label_loss(network, train, labels.train_labels)
-    losses = training.run(network, loss, lambda: selection.consider(validation))
+    losses = training.run(
+        network,
+        loss,
+        after_epoch=lambda: selection.consider(validation),
+        until=lambda: selection.offers_since_best == training.patience,
+    )
     selection.restore()
     return Trained(
         NetworkPredictor.of(model, network, graph, labels.num_classes),
