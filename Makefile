@@ -8,7 +8,8 @@ run: .venv/.installed
 	$(BIN)/python run.py $(ARGS)
 
 test: lint peers
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal -m "not alone" $(ARGS)
+	$(if $(ARGS),,OMP_NUM_THREADS=1 $(BIN)/pytest -q -m alone)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

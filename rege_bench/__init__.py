@@ -4,7 +4,11 @@ import importlib.util
 from types import ModuleType
 from typing import Any
 
+from rege_bench.fingerprints import watch_imports
+
 __version__ = "0.1.0"
+
+watch_imports()
 
 
 def _api() -> ModuleType:

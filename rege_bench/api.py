@@ -1,9 +1,13 @@
 """The Python API. It needs no Hydra, and shares its code with `task=embed`."""
 
+import copy
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from torch import nn
 
 from rege_bench.attacks.base import Attack, Perturbation
@@ -12,6 +16,7 @@ from rege_bench.attacks.meta import Meta
 from rege_bench.attacks.minmax import MinMax
 from rege_bench.attacks.prbcd import PRBCD
 from rege_bench.compute import on_device
+from rege_bench.data.base import Data
 from rege_bench.data.convert import as_data, node_keys
 from rege_bench.defenses.base import Defense, Fit
 from rege_bench.defenses.gcn import Undefended
@@ -24,6 +29,10 @@ from rege_bench.models.gcn import GCN
 from rege_bench.models.module import ModuleModel
 from rege_bench.models.predictor import Predictor
 from rege_bench.own_graph.embedding import Embedding, load
+from rege_bench.runs.build import instantiate
+from rege_bench.runs.evaluation import resolved, task_for
+from rege_bench.runs.records import read_reference, read_runs
+from rege_bench.tasks.base import Conditions
 from rege_bench.tasks.embed import embed_data, with_working_split
 from rege_bench.tasks.poisoning import poison
 from rege_bench.training.loop import Training
@@ -61,9 +70,12 @@ __all__ = [
     "Views",
     "attack",
     "data_radii",
+    "dataset",
     "embed",
+    "evaluate",
     "load",
     "model_radii",
+    "results",
 ]
 
 
@@ -132,3 +144,64 @@ def attack(
     with on_device(device):
         pairs = poison(method or Meta(), data.graph, data.labels().for_attacker()).flips
     return [(nodes[i], nodes[j]) for i, j in pairs]
+
+
+def dataset(name: str, **settings: Any) -> Data:
+    """A benchmark graph with its split, as `dataset=NAME` gives it for node classification.
+
+    The `settings` are those of the command, such as `split_seed=1` or `lcc=False`.
+    """
+    job = resolved({"dataset": name, **{f"dataset.{k}": v for k, v in settings.items()}})
+    data: Data = instantiate(job.nodes["dataset"], "dataset").load()
+    return replace(copy.deepcopy(data), name=name)
+
+
+def evaluate(
+    defense: Any,
+    dataset: Any = "cora",
+    attack: Any = "none",
+    rate: float | None = None,
+    *,
+    runs: int = 10,
+    seed: int = 0,
+    settings: dict[str, Any] | None = None,
+    device: str = "auto",
+) -> "pd.DataFrame":
+    """Score a defense under an attack, as the command would. One row a seed, and no record.
+
+    defense   a name such as "rege_d", a `Defense`, or the class of an `nn.Module`
+    dataset   a name, what `dataset()` returned, or any graph with labels that `embed` takes
+    attack    a name, with its `rate`, or an `Attack`
+    settings  more of the command's overrides, such as {"training.lr": 0.05}
+    """
+    from rege_bench.reporting.tidy import frame_of
+
+    require(runs > 0 and seed >= 0, "runs must be at least 1, and seed at least 0.")
+    data = dataset if isinstance(dataset, str) else as_data(dataset)
+    task = task_for(defense, data, attack, rate, settings or {})
+    problem = {
+        "task": "node_classification",
+        "dataset": data if isinstance(data, str) else data.name,
+        "attack": attack if isinstance(attack, str) else type(attack).__name__,
+        "rate": getattr(task.attack, "rate", None),
+        "method": defense
+        if isinstance(defense, str)
+        else getattr(defense, "__name__", type(defense).__name__),
+    }
+    with on_device(device):
+        trial = task.prepare(Conditions())
+        rows = [{**problem, "seed": k, **trial(k).metrics} for k in range(seed, seed + runs)]
+    return frame_of(rows).drop(columns="leaky_best_view_accuracy", errors="ignore")
+
+
+def results(results_dir: str | Path = "results", *, reference: bool = False) -> "pd.DataFrame":
+    """One row for each seed in a results folder, without superseded or failed ones.
+
+    With `reference`, the committed results fill the cells that the folder lacks.
+    """
+    from rege_bench.reporting.catalogue import Catalogue
+    from rege_bench.reporting.tidy import tidy
+
+    folder = Path(results_dir).expanduser()
+    require(reference or (folder / "runs").is_dir(), f"There are no records in {folder / 'runs'}.")
+    return tidy(Catalogue(read_runs(folder), read_reference() if reference else []), reference)

@@ -1,8 +1,11 @@
 """Where tensors live, how they are seeded, whether the work will fit, and how far it is."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from functools import lru_cache, wraps
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -28,21 +31,41 @@ def array(values: Tensor) -> np.ndarray:
     return values.numpy(force=True)
 
 
+def current_device() -> torch.device:
+    """Where a new tensor lands. Before PyTorch 2.8, `get_default_device` ignores `on_device`."""
+    return torch.empty(0).device
+
+
 @contextmanager
 def on_device(name: str) -> Iterator[str]:
-    """Create every tensor of the block on `cpu`, `cuda` or, for `auto`, the better of them."""
+    """Create every tensor of the block on `cpu` or `cuda`. `auto` means the CPU."""
     require(name in ("auto", "cpu", "cuda"), f"device={name} is none of auto, cpu and cuda.")
-    gpu = name != "cpu" and torch.cuda.is_available()
-    require(gpu or name != "cuda", "PyTorch sees no GPU here. Use device=cpu or device=auto.")
-    # A device context slows every call a little, so the CPU goes without one.
-    with torch.device("cuda") if gpu else nullcontext():
-        yield "cuda" if gpu else "cpu"
+    if name != "cuda":
+        yield "cpu"  # A device context slows every call a little, so the CPU goes without one.
+        return
+    require(torch.cuda.is_available(), "PyTorch sees no GPU here. Use device=cpu or device=auto.")
+    with torch.device("cuda"), _repeatable():
+        yield "cuda"
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """A GPU otherwise sums in whatever order its threads finish, and a seed would not repeat."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    was_on = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    # A plug-in may use an operation that has no repeatable form. It gets a warning.
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(was_on, warn_only=only_warned)
 
 
 @contextmanager
 def seeded(*seed: int) -> Iterator[None]:
     """Seed PyTorch for a block, and leave the caller's random stream as it was."""
-    gpu = torch.get_default_device().type == "cuda"
+    gpu = current_device().type == "cuda"
     with torch.random.fork_rng(devices=[torch.cuda.current_device()] if gpu else []):
         state = int(np.random.SeedSequence(seed).generate_state(1)[0])
         torch.default_generator.manual_seed(state)
@@ -66,21 +89,36 @@ def shared(prepare: Callable[P, T], keep: int = 4) -> Callable[P, T]:
 
     @wraps(prepare)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        place = torch.get_default_device(), torch.get_default_dtype()
+        place = current_device(), torch.get_default_dtype()
         return remembered(place, *args, **kwargs)
 
     return call
 
 
+def usable_memory() -> float:
+    """The bytes that this process may take: the device's, or less under a cap such as Slurm's."""
+    if current_device().type == "cuda":
+        return torch.cuda.mem_get_info()[1]
+    limits = [psutil.virtual_memory().total]
+    if sys.platform == "linux":
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+        with suppress(OSError, ValueError):
+            group = Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
+            for folder in (Path(group), *Path(group).parents):
+                with suppress(OSError, ValueError):  # No such file, or "max".
+                    limits.append(int(Path("/sys/fs/cgroup", folder, "memory.max").read_text()))
+    return float(min(limit for limit in limits if limit > 0))
+
+
 def require_memory(needed: float, what: str, advice: str) -> None:
-    """Refuse work of `needed` bytes that this machine cannot hold."""
-    gpu = torch.get_default_device().type == "cuda"
-    present = torch.cuda.mem_get_info()[1] if gpu else psutil.virtual_memory().total
-    require(
-        needed <= 0.8 * present,
-        f"{what} needs about {needed / 1e9:,.0f} GB, and this machine has "
-        f"{present / 1e9:,.0f} GB. {advice}",
-    )
+    """Refuse work of `needed` bytes that cannot be held."""
+    if needed > 1e8:
+        present = usable_memory()
+        require(
+            needed <= 0.8 * present,
+            f"{what} needs about {needed / 1e9:,.0f} GB, and this machine allows"
+            f" {present / 1e9:,.0f} GB. {advice}",
+        )
 
 
 def progress(

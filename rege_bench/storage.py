@@ -7,7 +7,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec
@@ -16,11 +16,12 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from rege_bench.errors import RegeError
-from rege_bench.fingerprints import code_digest, digest
+from rege_bench.fingerprints import classes_in, code_digest, digest
 
 log = logging.getLogger(__name__)
 Arrays = dict[str, Any]
 P = ParamSpec("P")
+CHECKSUM = "_checksum"
 
 # These folders lie beside the package in a checkout, and inside it once it is installed.
 PACKAGE_FOLDER = Path(__file__).resolve().parent
@@ -51,16 +52,24 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 class Entry:
-    """One cached set of arrays, named by `key` and by the code of the `module` that makes it.
+    """One cached set of arrays. Use it as a context manager, so that only one job computes it.
 
-    Use it as a context manager, so that one job computes it. A notebook's or a script's own code
-    has no source to name it by, so its arrays are never kept.
+    It is named by `key`, by the files and the classes that the key holds, by the code of the
+    `module` that makes it, and by the device, since a GPU draws other random numbers. A notebook's
+    or a script's own code has no source to name it by, so its arrays are never kept.
     """
 
     def __init__(self, kind: str, key: Any, module: str) -> None:
-        self.path = cache_folder() / kind / f"{digest(key, code_digest(module))}.npz"
-        self._kept = module != "__main__"
+        self._key = key
+        self._code = sorted({module, *classes_in(key)})
+        self._kept = not any(name.partition(".")[0] == "__main__" for name in self._code)
+        self.path = cache_folder() / kind / f"{self._name()}.npz"
         self._lock = FileLock(self.path.with_suffix(".lock"))
+
+    def _name(self) -> str:
+        from rege_bench.compute import current_device
+
+        return digest(self._key, code_digest(*self._code), current_device().type)
 
     def __enter__(self) -> "Entry":
         try:
@@ -80,20 +89,22 @@ class Entry:
 
         if not self.path.exists():
             return None
-        try:
-            with zipfile.ZipFile(self.path) as archive:
-                if archive.testzip() is None:
-                    with np.load(self.path, allow_pickle=False) as arrays:
-                        return dict(arrays)
-        except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
-            pass
+        unreadable = OSError, ValueError, KeyError, EOFError, RuntimeError
+        with suppress(*unreadable, zipfile.BadZipFile, zlib.error):
+            with np.load(self.path, allow_pickle=False) as archive:
+                arrays = dict(archive)
+            if str(arrays.pop(CHECKSUM)) == digest(self.path.stem, arrays):
+                return arrays
         log.warning("The cache file %s is corrupt, so it is computed again.", self.path)
         return None
 
     def write(self, arrays: Arrays) -> None:
         import numpy as np
 
-        if self._kept:
+        # If a file or a module was edited during the work, the name no longer says what was used.
+        if self._kept and self._name() == self.path.stem:
+            arrays = {name: np.asarray(values) for name, values in arrays.items()}
+            arrays[CHECKSUM] = digest(self.path.stem, arrays)
             with atomically(self.path) as scratch, scratch.open("wb") as file:
                 np.savez(file, **arrays)
 

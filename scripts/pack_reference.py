@@ -15,10 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from rege_bench.attacks.base import GreedyAttack
-from rege_bench.cli.build import instantiate
 from rege_bench.fingerprints import digest
 from rege_bench.papers.outputs import sections
 from rege_bench.reporting.catalogue import Catalogue
+from rege_bench.reporting.formats import markdown_grid
+from rege_bench.runs.build import instantiate
 from rege_bench.runs.records import Result, key_of_record, pool, read_reference, read_runs
 from rege_bench.storage import REFERENCE, cache_folder
 from rege_bench.tasks.poisoning import reference_file
@@ -69,7 +70,7 @@ def with_current_tables(text: str, catalogue: Catalogue) -> str:
     tables = {table.name: table for part in sections(catalogue).values() for table in part}
     return re.sub(
         r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*",
-        lambda quoted: quoted[1] + tables[quoted[2]].markdown_grid(),
+        lambda quoted: quoted[1] + markdown_grid(tables[quoted[2]]),
         text,
     )
 

@@ -13,10 +13,10 @@ import tempfile
 from pathlib import Path
 
 from rege_bench.cli.options import quoted
-from rege_bench.cli.resolve import overrides_of
 from rege_bench.papers.published import protocol, published_scores
 from rege_bench.reporting.catalogue import Catalogue, cell_of
 from rege_bench.runs.records import Result, pool, read_reference, read_runs
+from rege_bench.runs.resolve import overrides_of
 
 RUN = Path(__file__).resolve().parents[1] / "run.py"
 TOLERANCE = 0.01

@@ -21,8 +21,8 @@ from rege_bench.defenses.base import Defense
 from rege_bench.defenses.rege import REGE
 from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.graph import Graph
-from rege_bench.papers.published import GRAPHS
-from rege_bench.reporting.names import label
+from rege_bench.papers.published import layouts
+from rege_bench.reporting.names import Names
 from rege_bench.tasks.poisoning import poison
 from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.model_radii import ModelRadii
@@ -60,7 +60,7 @@ def rege_d(name: str, **settings: Scale) -> REGE:
 def radii() -> Study:
     """The AUC of each score on the test nodes of Pro-GNN's graphs at 10 %, for one seed."""
     study: Study = {}
-    for name in GRAPHS:
+    for name in layouts()["graphs"]:
         data = Citation(graph=name, lcc=True).load()
         flips, test = ProGnnMeta().flips(data), data.split.test
         graph = data.graph.flip(flips)
@@ -75,7 +75,7 @@ def radii() -> Study:
             "Wrong prediction": logits.argmax(1) != data.classes,
             "Attacked node": np.isin(np.arange(len(logits)), flips),
         }
-        study[label(name)] = {
+        study[Names().dataset(name)] = {
             f"{what}, by {by}": roc_auc_score(truth[test], score[test])
             for what, truth in truths.items()
             for by, score in scores.items()
@@ -91,7 +91,7 @@ def approximation() -> Study:
         graph = data.graph.flip(ProGnnMeta().flips(data))
         scale = Scale(exact_up_to=1000, anchors=graph.num_nodes // 5)
         exact, approximate = DataRadii().of(graph).radii, DataRadii().of(graph, scale).radii
-        study[label(name)] = {
+        study[Names().dataset(name)] = {
             "Rank correlation of the radii": spearmanr(exact, approximate).statistic,
             "Mean difference of the radii": abs(exact - approximate).mean(),
             "Largest difference of the radii": abs(exact - approximate).max(),
@@ -112,7 +112,7 @@ def ablation() -> Study:
     study: Study = {}
     for column, attack in attacks.items():
         scores = []
-        for name in GRAPHS:
+        for name in layouts()["graphs"]:
             data = Citation(graph=name, lcc=True, split_seed=101).load()
             graph = data.graph.flip(poison(attack, data.graph, data.labels().for_attacker()).flips)
             defenses = {row: REGEPlus(**settings) for row, settings in ABLATIONS.items()} | {

@@ -65,16 +65,20 @@ class Command:
             self.results.mkdir(exist_ok=True)
             words.append(f"results_dir={self.results}")
         else:
-            words = ["logger=none", f"results_dir={self.results}", *words]
+            words = self._with_defaults(words)
         finished = Finished(main(words), *self._capsys.readouterr())
         assert finished.code == code, finished
         return finished
 
+    def _with_defaults(self, words):
+        verb = int(words[0] in ("compare", "tune"))
+        return [*words[:verb], "logger=none", f"results_dir={self.results}", *words[verb:]]
+
     def refused(self, *arguments):
         """The one clear message of a command that must fail."""
-        code = main(["logger=none", f"results_dir={self.results}", *" ".join(arguments).split()])
+        code = main(self._with_defaults(" ".join(arguments).split()))
         message = self._capsys.readouterr().err
-        assert code != 0
+        assert code == 2
         assert message.startswith("Error: ") and message.count("\n") == 1, message
         assert "traceback" not in message.lower()
         return message

@@ -9,20 +9,20 @@ import pytest
 from hydra import initialize_config_dir
 from plain import ROOT
 
-from rege_bench.cli.build import build
-from rege_bench.cli.options import Options
+from rege_bench.cli.options import HydraOptions
 from rege_bench.cli.plan import plan
 from rege_bench.data.base import Dataset
+from rege_bench.runs.build import build
 from rege_bench.storage import CONF
 from rege_bench.tasks.base import Conditions
 
 sys.path.append(str(ROOT / "examples" / "plugin"))
-OPTIONS = Options([ROOT / "examples" / "plugin"])
+OPTIONS = HydraOptions([ROOT / "examples" / "plugin"])
 SHORTER = {
     "training.epochs": 8, "defense.epochs": 8, "defense.patience": 2, "defense.graphs": 2,
     "defense.updates": 3, "defense.stride": 4, "defense.radii.teacher_epochs": 20,
     "defense.radii.width": 16, "defense.radii.max_batches": 20, "attack.steps": 5,
-    "defense.max_locator_epochs": 20, "attack.block_size": 500,
+    "defense.max_locator_epochs": 20, "attack.block_size": 500, "defense.sigma": 0.4,
 }  # fmt: skip
 GIVEN = ("none", "file", "prognn_meta")
 DEFENSES = OPTIONS.names("defense")

@@ -1,3 +1,4 @@
+import inspect
 import json
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ import torch
 import yaml
 from plain import QUICK, ROOT, TINY
 
-from rege_bench.cli.options import Options
+from rege_bench.runs.options import Options
 
 
 def configs(cli, arguments):
@@ -72,6 +73,11 @@ def test_help_lists_every_option_without_importing_torch():
         ("attack.source=reference", "attack.source=compute"),
         ("dataset.nodes=30000", "Use attack=prbcd"),
         ("-m hydra/launcher=slurm", "submitit_slurm"),
+        ("-m hydra/sweeper=optuna", "use the command `tune`"),
+        ("hydra.nonsense=1", "would have no effect"),
+        ("-m hydra.nonsense=1", "would have no effect"),
+        ("task=embed attack=meta", "task=embed uses no attack"),
+        ("dataset.nodes=600000 attack=none", "at most 500,000 nodes"),
     ],
 )
 def test_a_mistake_gets_one_message_that_says_what_to_type(arguments, message, cli):
@@ -185,3 +191,40 @@ def test_a_finished_job_is_shown_from_its_record(cli):
 def test_the_recipe_of_the_papers_text_learns(defense, cli):
     cli(f"attack=none defense={defense} defense.recipe=text defense.patience=2 runs=1")
     assert cli.records()[0]["metrics"]["accuracy"][0] > 0.8
+
+
+def test_a_setting_may_be_called_name(cli):
+    (config,) = configs(cli, "dataset=pyg dataset.dataset=Planetoid +dataset.arguments.name=Cora")
+    assert config["dataset"]["arguments"] == {"name": "Cora"}
+
+
+def test_logging_online_without_a_key_is_refused_before_any_work(cli, monkeypatch):
+    import wandb
+
+    inspect.signature(wandb.login).bind(prompt=False)
+    monkeypatch.setattr(wandb, "login", lambda prompt: False)
+    assert "wandb login" in cli.refused(QUICK, "logger=wandb logger.mode=online")
+    assert not cli.records()
+
+
+@pytest.mark.parametrize("defense", ["gnnguard", "gadc", "mlp", "gcn"])
+def test_the_summary_says_when_a_method_has_nothing_to_go_on(defense, cli):
+    out = cli(f"dataset=karate attack=none defense={defense} runs=1 training.epochs=2").out
+    assert ("scores at chance" in out) == (defense != "gcn")
+
+
+def test_too_many_classes_for_the_memory_are_refused(cli, monkeypatch):
+    monkeypatch.setattr("rege_bench.compute.usable_memory", lambda: 1e8)
+    message = cli.refused(
+        "dataset.nodes=3000 dataset.classes=1000 dataset.features=1000 attack=none defense=gcn"
+    )
+    assert "3,000 nodes with 1,000 classes needs about" in message
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is read on Linux")
+def test_a_cap_on_the_process_counts_as_its_memory():
+    code = (
+        "from rege_bench.compute import usable_memory; import resource;"
+        " resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9,) * 2); assert usable_memory() <= 3e9"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0

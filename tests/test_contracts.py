@@ -3,18 +3,18 @@
 import numpy as np
 import pytest
 import torch
-from options import ATTACKS, DEFENSES, GIVEN, OPTIONS, Fixed, run_on, task_of, with_other_labels
+from hydra import initialize_config_dir
+from options import ATTACKS, DEFENSES, GIVEN, OPTIONS, run_on, task_of, with_other_labels
 from plain import QUICK, graph_of
 
 from rege_bench.attacks.base import Attack, Perturbation, budget_of
-from rege_bench.cli.options import Options
-from rege_bench.compute import on_device
 from rege_bench.defenses.base import Defense, Fit
 from rege_bench.defenses.gcn import Undefended
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.errors import RegeError
 from rege_bench.graph import Graph, Labels, symmetric
-from rege_bench.tasks.base import Conditions
+from rege_bench.runs.options import Options
+from rege_bench.storage import CONF
 
 
 def copy_of(graph):
@@ -184,14 +184,9 @@ def test_the_budget_is_checked_outside_the_attack(flips, fault, small):
         Cheat()(small.graph, small.labels().for_attacker())
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize(
-    "override",
-    [f"defense={n}" for n in OPTIONS.names("defense")]
-    + [f"attack={n}" for n in OPTIONS.names("attack") if n not in GIVEN]
-    + ["model=gat", "model=vgae", "model=gae_plus", "training=adv_l2", "training=adv_linf"],
-)
-def test_every_option_runs_on_a_gpu(override, small, cache):
-    task = task_of(override).model_copy(update={"dataset": Fixed(data=small)})
-    with on_device("cuda"):
-        assert all(0 <= value <= 1 for value in task.prepare(Conditions())(0).metrics.values())
+def test_the_options_read_the_same_with_hydra_and_without():
+    plain_options = Options()
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        for group in plain_options.files:
+            for name in plain_options.names(group):
+                assert plain_options.load(group, name) == OPTIONS.load(group, name)

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -27,6 +28,7 @@ from rege_bench.defenses.transport import Transport
 from rege_bench.defenses.trust import plausibility_of
 from rege_bench.defenses.trusted_spreading import Beliefs, Trust
 from rege_bench.defenses.tuned import Tuned
+from rege_bench.defenses.validation_control import TrainedOnValidation
 from rege_bench.errors import RegeError
 from rege_bench.graph import Graph, symmetric
 from rege_bench.models.gcn import GCN, GCNNetwork
@@ -101,14 +103,15 @@ def test_rege_returns_its_best_view_and_stops_after_its_patience(small):
 
 def test_views_past_the_memory_limit_are_rebuilt_for_each_seed(small, monkeypatch):
     def views(curriculum):
-        return [field.first.values.tolist() for field in curriculum]
+        return [view.indices.tolist() for view in curriculum]
 
-    arguments = GCN(), Views(), Scale(), small.graph, small.labels()
+    arguments = Views(), Scale(), small.graph
     expected = views(rege.Curriculum(*arguments))
-    monkeypatch.setattr(rege, "KEPT_ENTRIES", 1500)
+    monkeypatch.setattr(rege, "KEPT_BYTES", 15_000)
     limited = rege.Curriculum(*arguments)
     next(iter(limited))
     assert len(expected) == 12 and views(limited) == views(limited) == expected
+    assert 0 < sum(v.data.nbytes + v.indices.nbytes for v in limited.kept) <= 15_000
 
 
 def test_on_the_synthetic_graph_the_attack_hurts_and_the_defenses_help():
@@ -415,3 +418,11 @@ def test_gnnguard_prunes_before_both_layers(small):
     hidden = (first @ x @ network.first.weight).relu()
     expected = layer(survivors, hidden)[0] @ hidden @ network.second.weight
     torch.testing.assert_close(network(defense.inputs(small.graph)), expected)
+
+
+def test_the_control_learns_from_the_validation_labels_alone(small):
+    labels, control = small.labels(), TrainedOnValidation()
+    fit = control(small.graph, labels)
+    other = control(small.graph, replace(labels, train_labels=labels.train_labels[::-1]))
+    assert np.array_equal(fit.logits, other.logits)
+    assert np.array_equal(fit.logits.argmax(1)[labels.validation], labels.validation_labels)

@@ -20,6 +20,12 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     assert (tmp_path / "karate" / "radii.csv").exists()
 
 
+def test_the_research_examples_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(ROOT / "docs" / "compare.md", "python")), {})
+    assert "rege_d" in capsys.readouterr().out
+
+
 def test_the_plugin_example_is_the_one_on_disk_and_runs(cli, monkeypatch):
     page, folder = ROOT / "docs" / "extending.md", ROOT / "examples" / "plugin"
     shown = blocks(page, "python") + blocks(page, "yaml")
@@ -36,10 +42,17 @@ def test_commands_resolve_and_links_lead_somewhere(page, cli, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     for name in ("e.csv", "x.csv", "y.csv"):
         (tmp_path / name).touch()
-    for command in re.findall(
-        r"^python run.py ([^#\n]*)", "".join(blocks(page, "sh")), re.MULTILINE
-    ):
-        assert "_target_" in cli(command.replace("examples/", f"{ROOT}/examples/"), "--cfg job").out
+    script = "".join(blocks(page, "sh")).replace("\\\n", " ").replace("'", "")
+    for command in re.findall(r"^python run.py ([^#\n]*)", script, re.MULTILINE):
+        command = command.replace("examples/", f"{ROOT}/examples/")
+        if "--config-dir mine" in command:
+            continue  # The tutorial has a test of its own.
+        if command.startswith("compare"):
+            assert "cells come from the reference" in cli(command, "dry_run=true").out
+        elif command.startswith("tune"):
+            assert "no dry run" in cli.refused(command, "dry_run=true")
+        else:
+            assert "_target_" in cli(command, "--cfg job").out
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / link).exists(), link
 

@@ -1,19 +1,22 @@
 """Checks on the published graphs, which run where REGE_BENCH_MIRROR is set."""
 
 import csv
+import functools
+import json
 
 import numpy as np
 import pytest
 
-from rege_bench.cli.build import instantiate
 from rege_bench.data.attacked import ProGnnMeta
 from rege_bench.data.edge_split import split_edges
 from rege_bench.data.published import Citation, Social
 from rege_bench.graph import entries_at
-from rege_bench.papers.published import protocol, published_scores
+from rege_bench.papers.published import protocol
 from rege_bench.reporting.catalogue import Catalogue, Cell
+from rege_bench.runs.build import instantiate
 from rege_bench.runs.records import read_reference
-from rege_bench.tasks.poisoning import poison
+from rege_bench.storage import REFERENCE
+from rege_bench.tasks.poisoning import poison, reference_file
 from rege_bench.uncertainty import conformal
 from rege_bench.uncertainty.model_radii import ModelRadii
 
@@ -85,14 +88,24 @@ def test_the_committed_flips_give_the_committed_cell(attack, extra, cli):
     )
 
 
-def test_every_column_has_its_flips_committed():
-    catalogue = Catalogue([], read_reference())
-    for cell in {figure.cell for figure in published_scores() if figure.cell.method == "gcn"}:
-        result = catalogue.result(cell, protocol(cell))
-        data = instantiate(result.config["dataset"], "dataset").load()
-        attack = instantiate({**result.config["attack"], "source": "reference"}, "attack")
-        change = poison(attack, data.graph, data.labels().for_attacker())
-        assert change.fingerprint == result.record["fingerprints"]["flips"], cell
+def test_every_committed_attack_has_its_flips_and_every_file_is_reached():
+    reached, loaded = (
+        set(),
+        functools.cache(lambda node: instantiate(json.loads(node), "dataset").load()),
+    )
+    attacked = {
+        r.graph + json.dumps(r.config["attack"]): r
+        for r in Catalogue([], read_reference()).reference
+        if "source" in r.config.get("attack", {})
+    }
+    for result in attacked.values():
+        if "flips" in result.record["fingerprints"]:
+            data = loaded(json.dumps(result.config["dataset"]))
+            attack = instantiate({**result.config["attack"], "source": "reference"}, "attack")
+            given = attack, data.graph, data.labels().for_attacker()
+            assert poison(*given).fingerprint == result.record["fingerprints"]["flips"]
+            reached.add(reference_file(*given))
+    assert reached == set((REFERENCE / "flips").iterdir())
 
 
 def test_conformal_coverage_over_100_resplits_of_cora():

@@ -10,6 +10,7 @@ from plain import QUICK, ROOT
 
 from rege_bench.errors import RegeError
 from rege_bench.papers.published import protocol, published_scores
+from rege_bench.reporting import formats
 from rege_bench.reporting.catalogue import Catalogue, Cell, cell_of
 from rege_bench.reporting.report import page
 from rege_bench.reporting.statistics import confidence_interval, holm
@@ -81,25 +82,25 @@ ODD = Table(
 
 
 def test_a_table_marks_the_best_the_second_the_short_and_the_missing():
-    latex = ODD.latex()
+    latex = formats.latex(ODD)
     assert r"=1+1 & \textbf{.835 $\pm$ .003} & failed \\" in latex
     assert r"\underline{.700 $\pm$ .010}\textsuperscript{{*}(3)} & not run \\" in latex
-    assert "| =1+1 | **.835 ± .003** | failed |" in ODD.markdown()
+    assert "| =1+1 | **.835 ± .003** | failed |" in formats.markdown(ODD)
 
 
 def test_text_stays_text():
     assert (
-        r"\input" not in ODD.latex()
+        r"\input" not in formats.latex(ODD)
         and "[<b>" not in page({"": [ODD]}, {})
-        and r"\[\<b\>\|" in ODD.markdown()
+        and r"\[\<b\>\|" in formats.markdown(ODD)
     )
-    assert "\n'=1+1,a_b%,0.8351" in ODD.csv()
+    assert "\n'=1+1,a_b%,0.8351" in formats.csv(ODD)
 
 
 @needs_latex
 def test_odd_text_compiles(tmp_path):
     (tmp_path / "t.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{ODD.latex()}\end{{document}}"
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{formats.latex(ODD)}\end{{document}}"
     )
     assert (
         subprocess.run(

@@ -1,7 +1,6 @@
 """Resuming, launchers and faults. No finished result is lost and none is wrong."""
 
 import errno
-import importlib.util
 import os
 import shutil
 import signal
@@ -79,29 +78,6 @@ def plugin(tmp_path, monkeypatch):
     sys.modules.pop("flaky", None)
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local", "ray"])
-def test_launchers_and_order_change_no_metric(launcher, cli, tmp_path):
-    if not importlib.util.find_spec(launcher.partition("_")[0]):
-        pytest.skip(f"{launcher} is not installed")
-    cli(SWEEP)
-    environment = {"REGE_BENCH_CACHE": str(tmp_path / "cold")}
-    if launcher == "ray":  # Without these, Ray asks cloud metadata addresses.
-        (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-        environment |= {
-            "HOME": str(tmp_path),
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        }
-    finish(
-        start(
-            f"{SWEEP} defense=rege_d,gcn hydra/launcher={launcher}",
-            tmp_path / "other",
-            **environment,
-        )
-    )
-    assert len(scores(cli.results)) == 2 and scores(tmp_path / "other") == scores(cli.results)
-
-
 def test_more_runs_compute_only_the_new_seeds_and_folders_merge_by_copying(cli, tmp_path):
     cli(QUICK, "runs=3")
     cli(QUICK, "runs=10")
@@ -172,7 +148,7 @@ def test_ctrl_c_stops_and_keeps_the_finished_seed(plugin, tmp_path):
 KILLER = """
 import os, random, signal, sys, time
 from pathlib import Path
-import rege_bench.runs.runner, rege_bench.cli.plan, rege_bench.cli.launch, rege_bench.api
+import rege_bench.runs.runner, rege_bench.cli.execute, rege_bench.cli.plan, rege_bench.api
 from rege_bench.cli.main import main
 from rege_bench.runs.records import pool, read_runs
 

@@ -1,3 +1,4 @@
+label: DICE
 _target_: rege_bench.attacks.dice.DICE
 rate: 0.1
 seed: 0

@@ -1,3 +1,4 @@
+label: Meta
 _target_: rege_bench.attacks.meta.Meta
 rate: 0.1
 seed: 0

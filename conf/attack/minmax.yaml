@@ -1,3 +1,4 @@
+label: MinMax
 _target_: rege_bench.attacks.minmax.MinMax
 rate: 0.1
 seed: 0

@@ -1,1 +1,2 @@
+label: Clean
 _target_: rege_bench.data.attacked.NoAttack

@@ -1,3 +1,4 @@
+label: PR-BCD
 _target_: rege_bench.attacks.prbcd.PRBCD
 rate: 0.1
 seed: 0

@@ -1,3 +1,4 @@
+label: Self-training
 _target_: rege_bench.attacks.self_training.AgainstSelfTraining
 rate: 0.1
 seed: 0

@@ -1,2 +1,3 @@
+label: ACM
 _target_: rege_bench.data.published.ACM
 lcc: false

@@ -1,3 +1,4 @@
+label: BlogCatalog
 _target_: rege_bench.data.published.Social
 graph: BlogCatalog
 lcc: false

@@ -1,3 +1,4 @@
+label: Citeseer
 _target_: rege_bench.data.published.Citation
 graph: citeseer
 source: {by: task.name, node_classification: nettack, embed: nettack, radii: nettack, default: planetoid}

@@ -1,3 +1,4 @@
+label: Cora
 _target_: rege_bench.data.published.Citation
 graph: cora
 source: {by: task.name, node_classification: nettack, embed: nettack, radii: nettack, default: planetoid}

@@ -1,3 +1,4 @@
+label: CoraML
 _target_: rege_bench.data.published.Citation
 graph: cora_ml
 source: nettack

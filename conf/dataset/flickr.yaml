@@ -1,3 +1,4 @@
+label: Flickr
 _target_: rege_bench.data.published.Social
 graph: Flickr
 lcc: false

@@ -1,3 +1,4 @@
+label: PolBlogs
 _target_: rege_bench.data.published.Citation
 graph: polblogs
 source: nettack

@@ -1,3 +1,4 @@
+label: PubMed
 _target_: rege_bench.data.published.Citation
 graph: pubmed
 source: planetoid

@@ -1,3 +1,4 @@
+label: Adv-Train
 _target_: rege_bench.defenses.adv_train.AdvTrain
 selects: {training: adv_train}
 switches: [schedule]

@@ -1,3 +1,4 @@
+label: GADC
 _target_: rege_bench.defenses.gadc.GADC
 selects: {training: gadc}
 hidden: 32

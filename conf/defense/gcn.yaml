@@ -1,2 +1,3 @@
+label: GCN
 _target_: rege_bench.defenses.gcn.Undefended
 selects: {model: gcn, training: standard}

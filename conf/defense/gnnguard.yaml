@@ -1,3 +1,4 @@
+label: GNNGuard
 _target_: rege_bench.defenses.gnnguard.GNNGuard
 selects: {training: no_decay}
 hidden: 16

@@ -1,3 +1,4 @@
+label: GraphReshape
 _target_: rege_bench.defenses.graph_reshape.GraphReshape
 selects: {model: wide_gcn, training: graph_reshape}
 theta: 0.7

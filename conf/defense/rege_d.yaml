@@ -1,1 +1,2 @@
 defaults: [parts/rege@_here_, parts/views@_here_, parts/data_radii@_here_, _self_]
+label: REGE (D)

@@ -1,3 +1,6 @@
+label: REGE+ (ours)
+caveat: names its communities by the validation labels, and on PolBlogs its score comes from those alone
+caveat_on: [polblogs]
 _target_: rege_bench.defenses.rege_plus.REGEPlus
 starts: [features, gcn, communities]
 rounds: 3

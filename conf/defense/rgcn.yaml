@@ -1,3 +1,4 @@
+label: RGCN
 _target_: rege_bench.defenses.rgcn.RGCN
 selects: {training: no_decay}
 hidden: 32

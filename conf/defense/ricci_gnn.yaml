@@ -1,3 +1,4 @@
+label: Ricci-GNN
 _target_: rege_bench.defenses.ricci_gnn.RicciGNN
 selects: {model: linear_gcn, training: ricci_gnn}
 sigma: {choose: [0.2, 0.4, 0.6, 1.0]}

@@ -1,3 +1,4 @@
+label: GAE
 _target_: rege_bench.models.autoencoder.GAE
 tasks: [link_prediction, clustering, anomaly_detection]
 variational: false

@@ -1,3 +1,4 @@
+label: GAE+ (ours)
 _target_: rege_bench.models.gae_plus.GAEPlus
 tasks: [link_prediction, clustering]
 hidden: {by: dataset.name, pubmed: 126, default: 510}

@@ -1,2 +1,3 @@
 defaults: [gae, _self_]
+label: VGAE
 variational: true

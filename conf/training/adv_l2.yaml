@@ -1,4 +1,5 @@
 defaults: [parts/adversarial@_here_, _self_]
+label: AT-L2
 norm: l2
 # Picked for closeness to the published tables. docs/autoencoders.md shows both rules.
 radius_rule: {by: task.name, link_prediction: paper, default: code}

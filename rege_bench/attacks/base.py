@@ -106,9 +106,11 @@ def _plain(values: Any) -> Any:
 class Attack(Settings):
     """Subclass this, declare the settings as fields, and write `flips` or `perturb`.
 
-    An attack declares its needs: `max_nodes`, and `bytes_per_pair` if it holds n × n arrays.
+    An attack declares its needs: `needs_features`, `max_nodes`, and `bytes_per_pair` if it holds n
+    × n arrays.
     """
 
+    needs_features: ClassVar[bool] = False
     max_nodes: ClassVar[float] = math.inf
     bytes_per_pair: ClassVar[int] = 0
 
@@ -132,6 +134,10 @@ class Attack(Settings):
 
     def check(self, graph: Graph) -> None:
         name, n = type(self).__name__, graph.num_nodes
+        require(
+            graph.features is not None or not self.needs_features,
+            f"{name} needs node features, and this graph has none.",
+        )
         require(
             n <= self.max_nodes,
             f"{name} scores all {n * (n - 1) // 2:,} pairs of {n:,} nodes at every step, and takes "

@@ -2,13 +2,13 @@
 
 import argparse
 import sys
-import tempfile
 import textwrap
 from pathlib import Path
 
 from rege_bench import __version__
-from rege_bench.cli.options import ALL_GROUPS, Options
+from rege_bench.cli.options import HydraOptions
 from rege_bench.errors import RegeError, require
+from rege_bench.runs.options import ALL_GROUPS
 from rege_bench.storage import CONF
 
 REPORTS = ("tables", "figures", "report")
@@ -18,6 +18,8 @@ examples:
   %(prog)s -m dataset=cora attack.rate=0.01,0.03,0.07,0.1 defense=gcn,rege_d
   %(prog)s task=link_prediction dataset=cora model=vgae training=adv_l2
   %(prog)s task=embed dataset=files dataset.edges=e.csv dataset.labels=y.csv output=out
+  %(prog)s compare dataset=cora attack.rate=0.01,0.1 defense=gcn,rege_d focus=rege_d output=paper
+  %(prog)s tune dataset=cora defense=gcn 'training.lr=tag(log,interval(0.001,0.1))' trials=30
   %(prog)s tables | figures | report [results_dir=DIR]
 
 groups (the default is dataset=synthetic attack=meta defense=rege_d):
@@ -27,6 +29,8 @@ settings (--cfg job shows those of the chosen options):
   attack.rate=0.1          flips, as a share of the edges
   runs=10 seed=0           the number of seeds, and the first of them
   dataset.lcc=BOOL         keep only the largest component
+  predictions=DIR          save each node's predictions
+  export=DIR               save the attacked graph and its split, for PyG and DeepRobust
   results_dir=results      where records go
   device=auto              auto, cpu or cuda
   rerun=true               compute finished seeds again
@@ -58,7 +62,7 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     args = parser.parse_intermixed_args(argv)
     try:
-        options = Options(args.config_dir)
+        options = HydraOptions(args.config_dir)
         if args.help:
             parser.epilog = HELP.format(
                 groups="\n".join(_listed(group, options) for group in ALL_GROUPS)
@@ -79,7 +83,7 @@ def main(argv: list[str] | None = None) -> int:
         return 130
 
 
-def _listed(group: str, options: Options) -> str:
+def _listed(group: str, options: HydraOptions) -> str:
     names = ", ".join(options.names(group)).replace("%", "%%")
     return textwrap.fill(names, 96, initial_indent=f"  {group:12}", subsequent_indent=" " * 14)
 
@@ -97,7 +101,7 @@ def _write_reports(kind: str, *overrides: str) -> int:
     return 0
 
 
-def _with_hydra(args: argparse.Namespace, options: Options) -> int:
+def _with_hydra(args: argparse.Namespace, options: HydraOptions) -> int:
     import yaml
     from hydra import initialize_config_dir
     from hydra.errors import HydraException
@@ -110,26 +114,30 @@ def _with_hydra(args: argparse.Namespace, options: Options) -> int:
         raise RegeError(str(error)) from error
 
 
-def _run(args: argparse.Namespace, options: Options) -> int:
+def _run(args: argparse.Namespace, options: HydraOptions) -> int:
     import yaml
 
-    from rege_bench.cli import launch, summary
+    from rege_bench.cli import execute, launch, summary
     from rege_bench.cli.plan import plan
-    from rege_bench.cli.resume import unfinished
 
     launch.log_to_terminal()
     launch.import_from(options.config_dirs)
-    for_hydra = [
-        text for text in args.overrides if text.lstrip("+~").startswith(("hydra.", "hydra/"))
-    ]
-    require(
-        args.multirun or not any("launcher" in text for text in for_hydra),
-        "A launcher runs sweeps. Add -m before the overrides.",
-    )
-    launcher = launch.launcher_overrides(for_hydra, options) if args.multirun else None
-    jobs = plan(
-        [text for text in args.overrides if text not in for_hydra], options, sweep=args.multirun
-    )
+    command = args.overrides.pop(0) if args.overrides[:1] in (["compare"], ["tune"]) else None
+    require(not (command and args.cfg), f"--cfg shows the jobs of a run. Leave `{command}` out.")
+    for_hydra = list(filter(launch.is_for_hydra, args.overrides))
+    overrides = [text for text in args.overrides if text not in for_hydra]
+    if command == "tune":
+        from rege_bench.cli.tune import tune
+
+        require(not for_hydra, "`tune` runs its trials one after another, and takes no launcher.")
+        return tune(overrides, options)
+    launcher = launch.launcher_overrides(for_hydra, options, sweep=bool(args.multirun or command))
+    if command == "compare":
+        from rege_bench.cli.compare import compare
+
+        return compare(overrides, options, launcher)
+
+    jobs = plan(overrides, options, sweep=args.multirun)
     if args.cfg:
         shown = [
             {**job.config, "logger": job.nodes["logger"], **job.run.model_dump(mode="json")}
@@ -137,38 +145,12 @@ def _run(args: argparse.Namespace, options: Options) -> int:
         ]
         print(yaml.safe_dump_all(shown, sort_keys=False, allow_unicode=True), end="")
         return 0
-
-    work = unfinished(jobs)
     if any(job.run.dry_run for job in jobs):
-        for job, seeds in work:
-            print(f"{job.name}: {len(seeds)} of {job.run.runs} seeds missing")
-        print(f"{len(work)} of {len(jobs)} jobs have work left.")
+        execute.list_missing(jobs)
         return 0
-    for folder in {job.run.results_dir / "runs" for job, _ in work}:
-        _require_writable(folder)
-    for job, _ in work:
-        launch.build(job)  # A bad setting stops the sweep before it starts.
-    reports = launch.launch(work, options, launcher)
+    launched = execute.execute(jobs, options, launcher)
     if args.multirun:
-        lines = summary.describe_sweep(
-            jobs, [(job, report) for (job, _), report in zip(work, reports, strict=True)]
-        )
+        print("\n".join(summary.describe_sweep(jobs, launched)))
     else:
-        lines = summary.describe_job(jobs[0], reports[0] if reports else None)
-    for line in lines:
-        print(line)
-    errors = [error for report in reports for error in report.errors]
-    if errors and not args.multirun:
-        print(f"Error: {errors[0]}", file=sys.stderr)
-    return int(bool(errors))
-
-
-def _require_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
-            probe.write(b"0")
-    except OSError as error:
-        raise RegeError(
-            f"Cannot write to {folder}: {error.strerror}. Set results_dir=DIR."
-        ) from error
+        summary.print_job(jobs[0], launched[0][1] if launched else None)
+    return execute.exit_code(launched)

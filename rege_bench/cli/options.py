@@ -1,20 +1,12 @@
-"""The options of each group: YAML files in conf/, or in a user's --config-dir."""
+"""The options that the command knows: the built-in ones, and those in a user's --config-dir."""
 
-import copy
-import difflib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from rege_bench.errors import require
+from rege_bench.runs.options import Options
 from rege_bench.storage import CONF
-
-ALL_GROUPS = ("task", "dataset", "attack", "defense", "model", "training", "logger", "experiment")
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), list(known), n=1)
-    return f" Did you mean {close[0]}?" if close else ""
 
 
 def quoted(text: object) -> str:
@@ -24,25 +16,16 @@ def quoted(text: object) -> str:
     return QuotedString(str(text), Quote.single).with_quotes()
 
 
-class Options:
+class HydraOptions(Options):
     def __init__(self, config_dirs: Iterable[Path] = ()) -> None:
+        super().__init__()
         self.config_dirs = [folder.resolve() for folder in config_dirs]
-        self._composed: dict[tuple[str, str], dict[str, Any]] = {}
-        self._names = {group: self._find(group) for group in ALL_GROUPS}
-
-    def _find(self, group: str) -> list[str]:
-        names = {path.stem for path in (CONF / group).glob("*.yaml")}
         for folder in self.config_dirs:
             require(folder.is_dir(), f"--config-dir {folder} is not a folder.")
-            for path in (folder / group).glob("*.yaml"):
-                require(
-                    path.stem not in names, f"{group}={path.stem} exists already. Rename {path}."
-                )
-                names.add(path.stem)
-        return sorted(names)
-
-    def names(self, group: str) -> list[str]:
-        return self._names[group]
+            for group, files in self.files.items():
+                for path in (folder / group).glob("*.yaml"):
+                    taken = f"{group}={path.stem} exists already. Rename {path}."
+                    require(files.setdefault(path.stem, path) == path, taken)
 
     @property
     def search_path(self) -> list[str]:
@@ -50,25 +33,34 @@ class Options:
         folders = ",".join(quoted(f"file://{folder}") for folder in self.config_dirs)
         return [f"hydra.searchpath=[{folders}]"] if folders else []
 
-    def load(self, group: str, name: str) -> dict[str, Any]:
-        """One option as Hydra composes it. A sweep composes each only once."""
+    def compose(self, group: str, name: str) -> dict[str, Any]:
         from hydra import compose
         from omegaconf import OmegaConf
 
-        names = self.names(group)
-        require(
-            name in names,
-            f"There is no {group}={name}.{suggestion(name, names)} The options:"
-            f" {', '.join(names)}.",
+        composed: Any = OmegaConf.to_container(
+            compose(None, [*self.search_path, f"+{group}={name}"])
         )
-        if (group, name) not in self._composed:
-            composed: Any = OmegaConf.to_container(
-                compose(None, [*self.search_path, f"+{group}={name}"])
-            )
-            require(
-                set(composed) == {group},
-                f"{group}/{name}.yaml writes outside its group. Name other options under"
-                " `selects`.",
-            )
-            self._composed[group, name] = {**composed[group], "name": name}
-        return copy.deepcopy(self._composed[group, name])
+        require(
+            set(composed) == {group},
+            f"{group}/{name}.yaml writes outside its group. Name other options under `selects`.",
+        )
+        node: dict[str, Any] = composed[group]
+        if group == "attack" and self.files[group][name].parent.parent != CONF:
+            node |= _inherited_settings(node)
+        return node
+
+    def interpolated(self, nodes: dict[str, Any]) -> dict[str, Any]:
+        from omegaconf import OmegaConf
+
+        resolved: Any = OmegaConf.to_container(OmegaConf.create(nodes), resolve=True)
+        return dict(resolved)
+
+
+def _inherited_settings(attack: dict[str, Any]) -> dict[str, Any]:
+    """Every attack has a rate and a seed, so a user's YAML file need not repeat them."""
+    from rege_bench.runs.build import imported
+
+    if "_target_" not in attack:
+        return {}
+    fields = getattr(imported(attack["_target_"], "attack"), "model_fields", {})
+    return {key: fields[key].default for key in ("rate", "seed") if key in fields.keys() - attack}

@@ -1,21 +1,22 @@
 """From a command line to its distinct jobs."""
 
 import itertools
-from typing import Any
+from typing import Any, TypeVar
 
-from hydra import compose
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import QuotedString
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from pydantic import ValidationError
 
-from rege_bench.cli.options import Options
-from rege_bench.cli.resolve import Override, Resolution
 from rege_bench.errors import RegeError, require
 from rege_bench.runs.job import Job
+from rege_bench.runs.options import Options
+from rege_bench.runs.resolve import Override, Resolution, explained
+from rege_bench.settings import Settings
 
-SHORTHANDS = {"output": "task.output", "overwrite": "task.overwrite"}
+SHORTHANDS = {key: f"task.{key}" for key in ("output", "overwrite", "predictions", "export")}
 MAX_JOBS = 100_000
+S = TypeVar("S", bound=Settings)
 Axes = dict[str, list[Override]]
 
 
@@ -36,7 +37,8 @@ def parse(arguments: list[str]) -> Axes:
         require(not parsed.is_delete(), f"Cannot delete {key}. Set it to another value.")
         require(
             parsed.is_discrete_sweep() or not parsed.is_sweep_override(),
-            f"{argument} is not a finite sweep. List the values, or use range(...).",
+            f"{argument} is not a finite sweep. List the values, use range(...), or search it"
+            " with `tune`.",
         )
         values = list(parsed.sweep_iterator()) if parsed.is_sweep_override() else [parsed.value()]
         adds = parsed.is_add() or parsed.is_force_add()
@@ -46,7 +48,27 @@ def parse(arguments: list[str]) -> Axes:
     return axes
 
 
-def plan(arguments: list[str], options: Options, *, sweep: bool) -> list[Job]:
+def own_settings(arguments: list[str], kind: type[S]) -> tuple[S, list[str]]:
+    """A command's own settings among the arguments, and the overrides that remain."""
+    values: dict[str, Any] = {}
+    overrides = []
+    for argument in arguments:
+        key, _, text = argument.partition("=")
+        if key not in kind.model_fields:
+            overrides.append(argument)
+        elif isinstance(kind.model_fields[key].default, list):
+            values[key] = [word.strip() for word in text.strip("[]").split(",") if word.strip()]
+        else:
+            values[key] = text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text
+    try:
+        return kind(**values), overrides
+    except ValidationError as error:
+        raise explained(error, "") from None
+
+
+def plan(
+    arguments: list[str], options: Options, *, sweep: bool, also_clean: bool = False
+) -> list[Job]:
     """In a sweep, a job drops the overrides that it would ignore, and equal jobs run once.
 
     An override that no job uses is an error.
@@ -58,15 +80,14 @@ def plan(arguments: list[str], options: Options, *, sweep: bool) -> list[Job]:
         "Several values or an experiment make a sweep. Add -m before the overrides.",
     )
     grids = [grid for chosen in experiments for grid in _grids(str(chosen.value), options)]
-    root: Any = OmegaConf.to_container(compose("config"))
+    grids = _narrowed(grids, typed) if experiments else [typed]
+    if also_clean:
+        grids = [{**grid, "attack": [Override("attack", "none")]} for grid in grids] + grids
+    root = options.root()
 
     jobs: dict[tuple[str, str], Job] = {}
     used, reasons = set(), {}
-    combinations = (
-        overrides
-        for grid in (_narrowed(grids, typed) if experiments else [typed])
-        for overrides in itertools.product(*grid.values())
-    )
+    combinations = (overrides for grid in grids for overrides in itertools.product(*grid.values()))
     for count, overrides in enumerate(combinations):
         require(count < MAX_JOBS, f"A sweep can have at most {MAX_JOBS:,} jobs.")
         resolution = Resolution(options, root, list(overrides))

@@ -1,6 +1,7 @@
 """The last lines that a command prints."""
 
 import os
+import sys
 from pathlib import Path
 
 from rege_bench.papers.published import published_score
@@ -13,20 +14,14 @@ def short(path: Path) -> str:
 
 
 def result_of(job: Job) -> Result | None:
-    found = read_runs(job.run.results_dir, job.config)
-    current = [
-        record for record in found if job.run.keep_earlier_code or record["code"] == job.code
-    ]
-    result = pool(current).get(job.key)
+    result = pool(read_runs(job.run.results_dir, job.config)).get(job.key)
     return result.only(job.run.seeds) if result else None
 
 
 def score_line(result: Result, metric: str) -> str:
     runs = len(result.values(metric))
-    line = (
-        f"{metric} {result.mean(metric):.3f} ± {result.std(metric):.3f} ({runs}"
-        f" seed{'s' * (runs != 1)})"
-    )
+    spread = f" ± {result.std(metric):.3f} ({runs} seeds)" if runs > 1 else " (1 seed)"
+    line = f"{metric} {result.mean(metric):.3f}{spread}"
     if score := published_score(result, metric):
         line += f"; published: {score}"
     return line
@@ -34,12 +29,23 @@ def score_line(result: Result, metric: str) -> str:
 
 def progress_line(job: Job, report: Report) -> str:
     if report.errors:
-        return f"{job.name}: FAILED: {report.errors[0]}"
+        return f"{job.name}: {'REFUSED' if report.refused else 'FAILED'}: {report.errors[0]}"
     result = result_of(job)
-    metrics = result.record["metrics"] if result and result.runs else {}
-    return (
-        f"{job.name}: {score_line(result, next(iter(metrics))) if result and metrics else 'done'}"
-    )
+    if not (result and result.runs and result.test_metrics()):
+        return f"{job.name}: done"
+    metric = result.test_metrics()[0]
+    line = f"{job.name}: {score_line(result, metric)}"
+    # Settings are chosen on validation, so a sweep shows that score too.
+    if result.values(validation := f"validation_{metric}"):
+        line += f"; validation {result.mean(validation):.3f}"
+    return line
+
+
+def print_job(job: Job, report: Report | None) -> None:
+    for line in describe_job(job, report):
+        print(line)
+    if report and report.errors:
+        print(f"Error: {report.errors[0]}", file=sys.stderr)
 
 
 def describe_job(job: Job, report: Report | None) -> list[str]:
@@ -55,8 +61,13 @@ def describe_job(job: Job, report: Report | None) -> list[str]:
             "  flips: {added:,} added, {removed:,} removed; {touching_training:.0%} touch a"
             " training node".format(**record["flips"])
         )
-    if report and (output := job.nodes["task"].get("output")):
-        lines.append(f"  output: {short(Path(output))}")
+    for key in job.nodes["task"].get("outputs", []) if report else []:
+        if isinstance(path := job.nodes["task"][key], str):
+            lines.append(f"  {key}: {short(Path(path))}")
+    if result.set_aside:
+        lines.append(
+            f"  Seeds {result.set_aside} met other flips or another device, and are set aside."
+        )
     hidden = ("leaky_",) if result.option("task") == "embed" else ("leaky_", "validation_")
     shown = [name for name in record["metrics"] if not name.startswith(hidden)]
     lines += [f"  {score_line(result, metric)}" for metric in shown]

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from pydantic import Field
 from scipy.sparse.csgraph import connected_components
 
+from rege_bench.compute import require_memory
 from rege_bench.errors import RegeError, require
 from rege_bench.fingerprints import file_digest
 from rege_bench.graph import Graph, Labels, Split, symmetric
@@ -32,7 +33,8 @@ class Data:
     `named` says that the `node_ids` are the user's own, and not positions. `metric` is the
     score that the graph is published with. `encoding` turned the user's node table into the
     features, and is None where they are used as given. In a two-sided graph, `side` is 0 for the
-    nodes of the source column and 1 for those of the target column.
+    nodes of the source column and 1 for those of the target column. `name` is the option
+    that `rege_bench.dataset` loaded.
     """
 
     graph: Graph
@@ -47,6 +49,34 @@ class Data:
     metric: Literal["accuracy", "auc"] = "accuracy"
     encoding: Savable | None = None
     side: np.ndarray | None = None
+    name: str | None = None
+
+    def to_pyg(self) -> Any:
+        """The graph as a PyG `Data`, with dense features, the classes as `y`, and the masks."""
+        import torch_geometric
+
+        return torch_geometric.data.Data(**self.tensors())
+
+    def tensors(self) -> dict[str, Any]:
+        import torch
+
+        graph, n = self.graph, self.graph.num_nodes
+        require_memory(4 * n * graph.x.shape[1], "PyG's dense features", "Use `graph.x` instead.")
+        edges = (graph.adjacency if graph.directed is None else graph.directed).tocoo()
+        arrays = {
+            "x": graph.x.toarray(),
+            "edge_index": np.stack(edges.coords).astype(np.int64),
+            "edge_weight": edges.data.copy(),
+            "y": self.classes.copy(),
+        }
+        if self.split is not None:
+            parts = {
+                "train": self.split.train,
+                "val": self.split.validation,
+                "test": self.split.test,
+            }
+            arrays |= {f"{name}_mask": np.isin(np.arange(n), part) for name, part in parts.items()}
+        return {name: torch.from_numpy(values) for name, values in arrays.items()}
 
     @staticmethod
     def numbered(graph: Graph, classes: Any, notes: list[str]) -> "Data":

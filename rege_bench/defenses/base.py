@@ -16,6 +16,8 @@ from rege_bench.settings import Settings
 from rege_bench.training.loop import Training
 from rege_bench.training.supervised import History, Trained, train_model
 
+BYTES_A_LOGIT = 48  # A training step holds about a dozen arrays of nodes × classes.
+
 
 @dataclass(frozen=True)
 class Fit(History):
@@ -87,7 +89,14 @@ class Defense(Settings):
             and not (self.uses_weights and getattr(model, "uses_weights", True)),
             "the edges' direction": graph.directed is not None and not self.uses_direction,
         }
-        return [f"The defense ignores {what}." for what, so in unread.items() if so]
+        notes = [f"The defense ignores {what}." for what, so in unread.items() if so]
+        if graph.features is None and self.blind_without_features:
+            notes.append("Without features this defense uses no edge, so it scores at chance.")
+        return notes
+
+    @property
+    def blind_without_features(self) -> bool:
+        return False
 
     def check(self, graph: Graph) -> None:
         """Refuse a graph that this defense cannot handle, before any work is done."""
@@ -100,6 +109,11 @@ class Defense(Settings):
 
     def __call__(self, graph: Graph, labels: Labels, seed: int = 0) -> Fit:
         self.check(graph)
+        require_memory(
+            BYTES_A_LOGIT * graph.num_nodes * labels.num_classes,
+            f"Training on {graph.num_nodes:,} nodes with {labels.num_classes:,} classes",
+            "Merge the rarest classes.",
+        )
         with seeded(seed):
             fit = self.fit(graph, labels, seed)
         name, shape = type(self).__name__, (graph.num_nodes, labels.num_classes)

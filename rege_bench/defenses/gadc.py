@@ -85,6 +85,10 @@ class GADC(Architecture):
     diffusion: NonNegativeFloat = 1.0  # λ
     hops: NonNegativeInt = 6  # K
 
+    @property
+    def blind_without_features(self) -> bool:
+        return True
+
     def check(self, graph: Graph) -> None:
         require_memory(
             16 * graph.num_nodes * graph.x.shape[1], "GADC's dense features", "Try defense=rege_d."

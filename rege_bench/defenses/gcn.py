@@ -23,5 +23,9 @@ class MLP(Undefended):
 
     uses_weights: ClassVar[bool] = False
 
+    @property
+    def blind_without_features(self) -> bool:
+        return True
+
     def preprocess(self, graph: Graph) -> Graph:
         return graph.without_edges()

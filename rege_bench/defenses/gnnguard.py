@@ -84,6 +84,10 @@ class GNNGuard(Architecture):
     threshold: Share = 0.1
     guard_without_features: bool = True
 
+    @property
+    def blind_without_features(self) -> bool:
+        return self.guard_without_features
+
     def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
         if graph.features is None and not self.guard_without_features:
             model = GCN(hidden=self.hidden, dropout=self.dropout, init="glorot")

@@ -18,6 +18,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+import scipy.sparse as sp
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
@@ -35,38 +36,34 @@ from rege_bench.uncertainty.spectrum import Scale, require_size
 from rege_bench.uncertainty.views import Views
 
 FEWEST_STAGES = 100
-KEPT_ENTRIES = 20_000_000  # Views are kept for later seeds up to this many entries: about 0.7 GB.
+KEPT_BYTES = 500_000_000  # Views beyond this much are computed again for each seed.
 
 
 class Curriculum:
-    """The training inputs of each view, built when first reached and shared by the seeds."""
+    """The views of one graph, each computed when it is first reached, and shared by the seeds."""
 
-    def __init__(
-        self, model: Model, views: Views, scale: Scale, graph: Graph, labels: Labels
-    ) -> None:
+    def __init__(self, views: Views, scale: Scale, graph: Graph) -> None:
         self._views = lambda: views.of(graph, scale)
-        self._inputs = lambda view: model.inputs(graph.with_adjacency(view), labels.train)
-        self._features = graph.x.nnz if isinstance(model, GCN) else np.prod(graph.x.shape)
-        self._source, self._position = self._views(), 0
-        self._kept: list[Any] = []
-        self._entries = 0
+        self._source = self._views()
+        self._position = 0  # The number of the view that the source gives next.
+        self.kept: list[sp.csr_array] = []
+        self._bytes = 0
 
-    def __iter__(self) -> Iterator[Any]:
-        yield from list(self._kept)
-        start = len(self._kept)
-        if self._position != start:
-            self._source = itertools.islice(self._views(), start, None)
-        while True:
-            position, self._position = start, -1  # Stays unknown if the view is interrupted.
+    def __iter__(self) -> Iterator[sp.csr_array]:
+        yield from list(self.kept)
+        if self._position != len(self.kept):
+            self._source = itertools.islice(self._views(), len(self.kept), None)
+        for number in itertools.count(len(self.kept)):
+            self._position = -1  # It stays unknown if the view is interrupted.
             view = next(self._source, None)
-            self._position = start = position + (view is not None)
+            self._position = number + (view is not None)
             if view is None:
                 return
-            inputs = self._inputs(view)
-            if position == len(self._kept) and self._entries < KEPT_ENTRIES:
-                self._kept.append(inputs)
-                self._entries += view.nnz + self._features
-            yield inputs
+            size = view.data.nbytes + view.indices.nbytes + view.indptr.nbytes
+            if number == len(self.kept) and self._bytes + size <= KEPT_BYTES:
+                self.kept.append(view)
+                self._bytes += size
+            yield view
 
 
 _curriculum = shared(Curriculum, keep=1)
@@ -113,7 +110,10 @@ class REGE(Defense):
         count = graph.num_nodes // (self.views or Views()).step
         if self.views is None:
             return itertools.repeat(given, max(count, FEWEST_STAGES))
-        views = _curriculum(self.model, self.views, self.scale, graph, labels)
+        views = (
+            self.model.inputs(graph.with_adjacency(view), labels.train)
+            for view in _curriculum(self.views, self.scale, graph)
+        )
         spare = FEWEST_STAGES - count * self.scale.is_exact(graph)
         return itertools.chain(views, itertools.repeat(given, 0 if self.views.max_rank else spare))
 

@@ -10,19 +10,18 @@ from scipy import stats
 
 from rege_bench.papers import agreement
 from rege_bench.papers.published import (
-    ADVERSARIAL,
-    ATTACKS,
-    BASELINES,
-    GRAPHS,
-    METHODS,
-    RATES,
     SWEPT_METRICS,
+    ablated_methods,
+    adversarial_methods,
+    grid,
+    in_order,
+    layouts,
     protocol,
     published_scores,
 )
 from rege_bench.papers.tables import comparison
 from rege_bench.reporting.catalogue import Catalogue, Cell
-from rege_bench.reporting.names import label
+from rege_bench.reporting.names import is_built_in
 from rege_bench.reporting.statistics import confidence_interval, holm
 from rege_bench.reporting.table import Rows, Table
 from rege_bench.runs.records import Result
@@ -37,18 +36,25 @@ def _measured(
 
 def accuracies(catalogue: Catalogue, metric: str = "accuracy") -> pd.DataFrame:
     """One row for each column of REGE's tables, and one column a method. NaN is not run."""
+    paper = grid("rege")
     index = pd.MultiIndex.from_product(
-        [GRAPHS, ATTACKS, RATES], names=["dataset", "attack", "rate"]
+        [paper.datasets, paper.attacks, paper.rates], names=["dataset", "attack", "rate"]
     )
 
     def mean(method: str, dataset: str, attack: str, rate: float) -> float:
         result = _measured(catalogue, dataset, attack, rate, method)
         return result.mean(metric) if result and result.values(metric) else np.nan
 
-    methods = (*METHODS, "rege_nct_d", "rege_nct_m")
+    cells = [Cell("node_classification", graph, attack, rate, "") for graph, attack, rate in index]
+    others = catalogue.methods_on([(cell, protocol(cell)) for cell in cells])
+    methods = in_order({*paper.methods, *ablated_methods(), *layouts()["tested"], *others})
     return pd.DataFrame(
         {method: [mean(method, *column) for column in index] for method in methods}, index
     )
+
+
+def baselines() -> list[str]:
+    return [method for method in grid("rege").methods if not method.startswith("rege_")]
 
 
 def units(differences: pd.Series) -> np.ndarray:
@@ -62,24 +68,25 @@ def _interval(values: np.ndarray) -> str:
 
 def significance(catalogue: Catalogue) -> Table:
     table = accuracies(catalogue)
-    pairs = [
-        (ours, other)
-        for ours in ("rege_d", "rege_plus")
-        for other in (*BASELINES, "rege_d")
-        if other != ours
-    ]
-    tested = {
-        pair: d
-        for pair in pairs
-        if len(d := units(table[pair[0]] - table[pair[1]])) > 1 and d.any()
-    }
-    corrected = holm([stats.wilcoxon(d).pvalue for d in tested.values()])
+    label = catalogue.names.method
+    plugged_in = [method for method in table if not is_built_in("defense", method)]
+    focus = [*layouts()["tested"], *plugged_in]
+    pairs = [(ours, other) for k, ours in enumerate(focus) for other in (*baselines(), *focus[:k])]
+    compared = {(a, b): d for a, b in pairs if len(d := units(table[a] - table[b]))}
+    tested = [pair for pair, d in compared.items() if len(d) > 1 and d.any()]
+    p_values = holm([stats.wilcoxon(compared[pair]).pvalue for pair in tested])
+    corrected = {pair: f"{p:.3f}" for pair, p in zip(tested, p_values, strict=True)}
     rows: Rows = [
         (
             f"{label(a)} against {label(b)}",
-            [str(len(d)), f"{d.mean():+z.1f}", _interval(d), f"{p:.3f}"],
+            [
+                str(len(d)),
+                f"{d.mean():+z.1f}",
+                _interval(d),
+                corrected.get((a, b), "too few units"),
+            ],
         )
-        for ((a, b), d), p in zip(tested.items(), corrected, strict=True)
+        for (a, b), d in compared.items()
     ]
     caption = (
         "Paired differences in points. A unit is a dataset and an attack. Wilcoxon's signed-rank"
@@ -102,7 +109,9 @@ def _controls(catalogue: Catalogue) -> dict[str, np.ndarray]:
         return 100 * result.mean("accuracy") if result else np.nan
 
     def lead(ours: dict[str, object], method: str, theirs: dict[str, object]) -> np.ndarray:
-        leads = np.array([mean(g, "rege_d", ours) - mean(g, method, theirs) for g in GRAPHS])
+        leads = np.array(
+            [mean(g, "rege_d", ours) - mean(g, method, theirs) for g in grid("rege").datasets]
+        )
         return np.asarray(leads[np.isfinite(leads)])
 
     recipes: dict[str, dict[str, object]] = {"coded": {}, "written": {"defense.recipe": "text"}}
@@ -122,9 +131,9 @@ def _controls(catalogue: Catalogue) -> dict[str, np.ndarray]:
 
 def claims(catalogue: Catalogue) -> Table:
     table = accuracies(catalogue)
-    baselines = table[list(BASELINES)]
-    best = baselines.max(axis=1, skipna=False)
-    leader = str(baselines.mean().fillna(0).idxmax())
+    label = catalogue.names.method
+    best = table[baselines()].max(axis=1, skipna=False)
+    leader = str(table[baselines()].mean().fillna(0).idxmax())
     differences = {
         f"REGE (D) over the baseline with the best mean, {label(leader)}": (
             table["rege_d"] - table[leader]
@@ -174,9 +183,12 @@ def sensitivity(catalogue: Catalogue) -> Table:
         return f"{means[best] - min(means.values()):.1f} (best at {best:g})"
 
     rows: Rows = [
-        (f"{key}, {label(method)}", [spread(task, method, key) for task in SWEPT_METRICS])
+        (
+            f"{key}, {catalogue.names.method(method)}",
+            [spread(task, method, key) for task in SWEPT_METRICS],
+        )
         for key in ("feature_epsilon", "edge_epsilon", "steps", "strength")
-        for method in ADVERSARIAL
+        for method in adversarial_methods()
     ]
     caption = "The best mean minus the worst, in points, as one setting moves on Cora."
     return Table("sensitivity", caption, ["Link AUC", "Clustering NMI"], rows, corner="Setting")
@@ -184,7 +196,12 @@ def sensitivity(catalogue: Catalogue) -> Table:
 
 def ranking(catalogue: Catalogue) -> pd.DataFrame:
     """Mean accuracy, rank and CPU-seconds a seed, over the columns that every method has."""
-    table = accuracies(catalogue)[list(METHODS)].dropna(axis=1, how="all").dropna()
+    table = (
+        accuracies(catalogue)
+        .drop(columns=list(ablated_methods()))
+        .dropna(axis=1, how="all")
+        .dropna()
+    )
 
     def cost(method: str) -> float:
         results = (
@@ -210,7 +227,7 @@ def ranking(catalogue: Catalogue) -> pd.DataFrame:
 def ranks(catalogue: Catalogue) -> Table:
     rows: Rows = [
         (
-            label(str(method)),
+            catalogue.names.method(str(method)),
             [
                 f"{row['columns']:.0f}",
                 f"{row['rank']:.1f}",
@@ -231,7 +248,7 @@ def ranks(catalogue: Catalogue) -> Table:
 
 def cost(catalogue: Catalogue) -> Table:
     totals: dict[str, list[float]] = {}
-    for result in catalogue.results():
+    for result in catalogue.reference:
         records = {id(record): record for record, _ in result.runs.values()}.values()
         seconds = len(result.runs) * result.cpu_seconds_a_seed() + max(
             record["cpu_seconds"]["prepare"] for record in records
@@ -244,19 +261,30 @@ def cost(catalogue: Catalogue) -> Table:
     ]
     return Table(
         "cost",
-        "What the records took to compute. An attack counts only where it was not cached.",
+        "What the reference took to compute. An attack counts only where it was not cached.",
         ["Cells", "Seeds", "Core-hours"],
         rows,
         corner="Task",
     )
 
 
-def analysis_tables(catalogue: Catalogue) -> list[Table]:
-    tables = [table(catalogue) for table in (claims, significance, ranks, sensitivity)]
-    tables += [*agreement.agreement_tables(catalogue), cost(catalogue)]
-    published = {score.cell.dataset for score in published_scores()}
-    own = [result for result in catalogue.own if result.runs]
-    used = [r for r in own if r.option("dataset") in published]
+def summary_tables(catalogue: Catalogue) -> list[Table]:
+    settled = catalogue.settled()
+    tables = [table(settled) for table in (claims, significance, ranks, sensitivity)]
+    tables += agreement.agreement_tables(settled)
+    graphs = {score.cell.dataset for score in published_scores()}
+    used, given = (sum(r.option("dataset") in graphs for r in c.own) for c in (settled, catalogue))
+    caveats = {m: text for m in accuracies(settled) if (text := catalogue.names.caveat(m))}
     for table in tables:
-        table.pooled_own = bool(own if table.name == "cost" else used)
-    return tables
+        if given:
+            table.source = f"Measured in the reference runs, and in {used} cells of your own."
+        if used < given:
+            table.source += (
+                f" Your other {given - used} are left out: they have fewer seeds, other defaults,"
+                " earlier code or other flips."
+            )
+        labels = " ".join(label for label, _ in table.rows)
+        table.notes += [
+            text for m, text in caveats.items() if catalogue.names.method(m).split()[0] in labels
+        ]
+    return [*tables, cost(catalogue)]

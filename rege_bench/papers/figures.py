@@ -4,29 +4,21 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from rege_bench.own_graph.pictures import embedding_picture
 from rege_bench.papers import claims
-from rege_bench.papers.published import ADVERSARIAL, ATTACKS, GRAPHS, METHODS, SWEPT_METRICS
-from rege_bench.reporting.catalogue import Catalogue, Cell
-from rege_bench.reporting.names import label
-from rege_bench.reporting.plots import error_bars, finished, panels
-
-COLOURS = dict(
-    zip(
-        METHODS,
-        [
-            "0.1",
-            *colormaps["tab20"]([1, 3, 2, 5, 9, 11, 13, 17]),
-            "tab:blue",
-            "tab:cyan",
-            "tab:red",
-        ],
-        strict=True,
-    )
+from rege_bench.papers.published import (
+    SWEPT_METRICS,
+    ablated_methods,
+    adversarial_methods,
+    grid,
+    in_order,
+    layouts,
 )
+from rege_bench.reporting.catalogue import Catalogue, Cell
+from rege_bench.reporting.names import metric_label
+from rege_bench.reporting.plots import error_bars, finished, line_style, panels
 
 
 def _radii(
@@ -75,16 +67,20 @@ def karate_picture(catalogue: Catalogue) -> Figure | None:
 
 def components(catalogue: Catalogue) -> Figure | None:
     figure, axes = panels(1, 4, width=2.6)
-    for panel, graph in zip(axes[0], GRAPHS, strict=True):
+    for panel, graph in zip(axes[0], layouts()["graphs"], strict=True):
         for method, key, changes, colour in (
-            ("rege_d", "defense.views.max_rank", {}, COLOURS["rege_d"]),
+            ("rege_d", "defense.views.max_rank", {}, "tab:blue"),
             ("rege_d", "defense.views.max_rank", {"defense.recipe": "text"}, "tab:green"),
-            ("gcn_svd", "defense.rank", {}, COLOURS["gcn_svd"]),
+            ("gcn_svd", "defense.rank", {}, "tab:orange"),
         ):
             cell = Cell("node_classification", graph, "meta", 0.1, method)
             points = catalogue.varied(cell, key, changes)
-            error_bars(panel, points, "accuracy", label(method, changes), colour)
-        panel.set(title=label(graph), xlabel="components", ylabel="accuracy under Meta at 10%")
+            error_bars(panel, points, "accuracy", catalogue.names.method(method, changes), colour)
+        panel.set(
+            title=catalogue.names.dataset(graph),
+            xlabel="components",
+            ylabel="accuracy under Meta at 10%",
+        )
     return finished(figure)
 
 
@@ -93,12 +89,14 @@ def sensitivity(settings: dict[str, str]) -> Callable[[Catalogue], Figure | None
         figure, axes = panels(len(settings), 2, width=3.8)
         for row, (key, name) in zip(axes, settings.items(), strict=True):
             for panel, (task, metric) in zip(row, SWEPT_METRICS.items(), strict=True):
-                for k, method in enumerate(ADVERSARIAL):
+                for k, method in enumerate(adversarial_methods()):
                     cell = Cell(task, "cora", "", None, method)
                     points = catalogue.varied(cell, f"training.{key}")
-                    error_bars(panel, points, metric, label(method), f"C{k}")
+                    error_bars(panel, points, metric, catalogue.names.method(method), f"C{k}")
                 panel.set(
-                    title=f"{task.replace('_', ' ')} on Cora", xlabel=name, ylabel=label(metric)
+                    title=f"{task.replace('_', ' ')} on Cora",
+                    xlabel=name,
+                    ylabel=metric_label(metric),
                 )
                 if "epsilon" not in key:
                     panel.locator_params("x", integer=True)
@@ -123,7 +121,7 @@ def probe_by_degree(catalogue: Catalogue) -> Figure | None:
                         list(means), list(means.values()), marker="o", label=training, color=f"C{k}"
                     )
             panel.set(
-                title=f"{model.upper()} on {label(graph)}",
+                title=f"{model.upper()} on {catalogue.names.dataset(graph)}",
                 xlabel="degree",
                 ylabel="linear probe's accuracy",
             )
@@ -131,24 +129,17 @@ def probe_by_degree(catalogue: Catalogue) -> Figure | None:
 
 
 def accuracy_against_rate(catalogue: Catalogue) -> Figure | None:
-    figure, axes = panels(len(GRAPHS), len(ATTACKS), sharex=True, sharey="row")
-    table = claims.accuracies(catalogue).sort_index()
-    for row, graph in zip(axes, GRAPHS, strict=True):
-        for panel, attack in zip(row, ATTACKS, strict=True):
-            for method in METHODS:
+    graphs, attacks, names = layouts()["graphs"], grid("rege").attacks, catalogue.names
+    figure, axes = panels(len(graphs), len(attacks), sharex=True, sharey="row")
+    table = claims.accuracies(catalogue).drop(columns=list(ablated_methods())).sort_index()
+    for row, graph in zip(axes, graphs, strict=True):
+        for panel, attack in zip(row, attacks, strict=True):
+            for k, method in enumerate(table):
                 if len(points := table[method][graph, attack].dropna()):
-                    width = 2.2 if method.startswith("rege") else 1.2
-                    panel.plot(
-                        100 * points.index,
-                        points,
-                        marker="o",
-                        markersize=3,
-                        linewidth=width,
-                        label=label(method),
-                        color=COLOURS[method],
-                    )
+                    style = line_style(k, emphasised=method not in claims.baselines())
+                    panel.plot(100 * points.index, points, label=names.method(method), **style)
             panel.set(
-                title=f"{label(graph)}, {label(attack)}",
+                title=f"{names.dataset(graph)}, {names.attack(attack)}",
                 xticks=[1, 3, 7, 10],
                 xlabel="flips, % of the edges",
                 ylabel="accuracy",
@@ -160,14 +151,11 @@ def accuracy_against_rate(catalogue: Catalogue) -> Figure | None:
 def cost_against_accuracy(catalogue: Catalogue) -> Figure | None:
     figure = Figure(figsize=(7.5, 4), layout="constrained")
     panel = figure.subplots()
-    for method, row in claims.ranking(catalogue).iterrows():
-        panel.scatter(
-            row["seconds"],
-            row["accuracy"],
-            s=60,
-            color=COLOURS[str(method)],
-            label=label(str(method)),
-        )
+    ranking = claims.ranking(catalogue)
+    for k, method in enumerate(in_order(ranking.index)):
+        style = {**line_style(k), "linestyle": "", "markersize": 8}
+        point = ranking["seconds"][method], ranking["accuracy"][method]
+        panel.plot(*point, label=catalogue.names.method(method), **style)
         panel.set(xscale="log", xlabel="CPU-seconds a seed", ylabel="mean accuracy under attack")
     return finished(figure)
 

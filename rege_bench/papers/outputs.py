@@ -7,30 +7,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rege_bench.errors import require
-from rege_bench.papers.claims import analysis_tables
+from rege_bench.papers.claims import summary_tables
 from rege_bench.papers.extra_tables import extra_tables
 from rege_bench.papers.tables import comparison_csv, paper_tables
 from rege_bench.reporting.catalogue import Catalogue
 from rege_bench.reporting.custom_tables import custom_tables
+from rege_bench.reporting.formats import files_of, write_if_changed
 from rege_bench.reporting.table import Table
 from rege_bench.runs.records import read_reference, read_runs
-from rege_bench.storage import atomically
 
 Written = Iterator[tuple[Path, str]]
 
 
 def _write(path: Path, content: str | bytes) -> Path:
-    content = content.encode() if isinstance(content, str) else content
-    if not path.is_file() or path.read_bytes() != content:
-        with atomically(path) as scratch:
-            scratch.write_bytes(content)
-    return path
+    return write_if_changed(path, content.encode() if isinstance(content, str) else content)
 
 
 def sections(catalogue: Catalogue) -> dict[str, list[Table]]:
     return {
         "Your runs": custom_tables(catalogue),
-        "Summary": analysis_tables(catalogue),
+        "Summary": summary_tables(catalogue),
         "The papers' tables": paper_tables(catalogue),
         "Beyond the papers": extra_tables(catalogue),
     }
@@ -43,13 +39,15 @@ def write_outputs(kind: str, results_dir: Path) -> Written:
         yield from _tables(catalogue, results_dir / "tables")
         return
 
+    import matplotlib
+
     from rege_bench.own_graph.pictures import png
     from rege_bench.papers.figures import FIGURES
     from rege_bench.reporting.report import page
 
-    drawn = {
-        name: png(figure) for name, (_, draw) in FIGURES.items() if (figure := draw(catalogue))
-    }
+    settled = catalogue.settled()
+    with matplotlib.rc_context({"text.parse_math": False}):  # A $ in a label is no formula.
+        drawn = {name: png(fig) for name, (_, draw) in FIGURES.items() if (fig := draw(settled))}
     if kind == "figures":
         for name in FIGURES:
             path = results_dir / "figures" / f"{name}.png"
@@ -70,12 +68,8 @@ def write_outputs(kind: str, results_dir: Path) -> Written:
 def _tables(catalogue: Catalogue, folder: Path) -> Written:
     tables = [table for section in sections(catalogue).values() for table in section]
     for table in tables:
-        for suffix, content in (
-            ("tex", table.latex()),
-            ("md", table.markdown()),
-            ("csv", table.csv()),
-        ):
-            _write(folder / f"{table.name}.{suffix}", content)
+        for name, content in files_of(table).items():
+            _write(folder / name, content)
         if own := sum(score.own for score in table.scores()):
             yield (
                 folder / f"{table.name}.tex",

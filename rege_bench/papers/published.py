@@ -1,32 +1,20 @@
 """The papers' own scores and rows, and whether a result followed the protocol behind one."""
 
 import csv
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from rege_bench.reporting.catalogue import Cell, cell_of, departures
 from rege_bench.runs.records import Result
 
 PAPERS = {"rege": "REGE", "gae_at": "Huang et al.", "prognn": "Pro-GNN"}
-GRAPHS = ("cora", "citeseer", "cora_ml", "polblogs")
-ATTACKS = ("minmax", "meta", "grad")
-RATES = (0.01, 0.03, 0.07, 0.1)
-BASELINES = (
-    "gcn",
-    "adv_train",
-    "rgcn",
-    "gcn_svd",
-    "gnnguard",
-    "prognn",
-    "gadc",
-    "graph_reshape",
-    "ricci_gnn",
-)
-ADVERSARIAL = ("gae/adv_l2", "gae/adv_linf", "vgae/adv_l2", "vgae/adv_linf")
 SWEPT_METRICS = {"link_prediction": "auc", "clustering": "nmi"}
-METHODS = (*BASELINES, "rege_d", "rege_m", "rege_plus")
+ABLATIONS = (4, 10)  # REGE's tables that leave out the curriculum.
 
 
 @dataclass(frozen=True)
@@ -77,3 +65,52 @@ def published_score(result: Result, metric: str) -> PublishedScore | None:
         return None
     known = [*published_scores(), *published_scores("prognn.csv")]
     return next((score for score in known if (score.cell, score.metric) == (cell, metric)), None)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The values of each axis of some published tables, in the order in which they appear."""
+
+    datasets: list[str]
+    attacks: list[str]
+    rates: list[float]
+    methods: list[str]
+
+
+@cache
+def grid(paper: str) -> Grid:
+    """A paper's main tables, without its ablations."""
+    cells = [
+        score.cell
+        for score in published_scores()
+        if score.paper == paper and not (paper == "rege" and score.table in ABLATIONS)
+    ]
+    _, datasets, attacks, rates, methods = (
+        list(dict.fromkeys(axis)) for axis in zip(*cells, strict=True)
+    )
+    return Grid(datasets, attacks, sorted(filter(None, rates)), methods)
+
+
+def ablated_methods() -> set[str]:
+    """The variants of REGE that appear only in its ablations."""
+    return {s.cell.method for s in published_scores() if s.paper == "rege"} - {
+        *grid("rege").methods
+    }
+
+
+def adversarial_methods() -> list[str]:
+    return [method for method in grid("gae_at").methods if not method.endswith("/standard")]
+
+
+def in_order(methods: Iterable[str]) -> list[str]:
+    """REGE's rows in the paper's order, and then the others by name."""
+    known = grid("rege").methods
+    return sorted(
+        methods, key=lambda name: (known.index(name) if name in known else len(known), name)
+    )
+
+
+@cache
+def layouts() -> dict[str, Any]:
+    """What `extra_tables.yaml` says."""
+    return dict(yaml.safe_load(Path(__file__).with_name("extra_tables.yaml").read_bytes()))

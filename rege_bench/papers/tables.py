@@ -5,12 +5,17 @@ import itertools
 import pandas as pd
 
 from rege_bench.data.csv_text import write_csv
-from rege_bench.papers.published import PublishedScore, protocol, published_scores
-from rege_bench.reporting.catalogue import Catalogue, Cell, cell_of, departures
-from rege_bench.reporting.names import NAMES, attack_label, label
+from rege_bench.papers.published import (
+    ABLATIONS,
+    PublishedScore,
+    ablated_methods,
+    in_order,
+    protocol,
+    published_scores,
+)
+from rege_bench.reporting.catalogue import Catalogue, Cell
+from rege_bench.reporting.names import metric_label
 from rege_bench.reporting.table import Score, Table
-
-ABLATIONS = (4, 10)
 
 
 def paper_tables(catalogue: Catalogue) -> list[Table]:
@@ -30,24 +35,14 @@ def _table(catalogue: Catalogue, published: list[PublishedScore]) -> Table:
     methods = list(dict.fromkeys(entry.cell.method for entry in published))
     datasets = list(dict.fromkeys(cell.dataset for cell, _ in columns))
     if paper == "rege" and number not in ABLATIONS:
-        problems = {cell for cell, _ in columns}
-        cells = (cell_of(r) for r in catalogue.own if departures(r) == protocol(cell_of(r)))
-        plugged = {
-            cell.method
-            for cell in cells
-            if cell._replace(method="") in problems and cell.method not in NAMES
-        }
-        methods += ["rege_plus", *sorted(plugged)]
+        others = catalogue.methods_on([(cell, protocol(cell)) for cell, _ in columns])
+        methods += in_order(others - {*methods, *ablated_methods()})
+    names = catalogue.names
 
     def heading(cell: Cell, metric: str) -> str:
-        what = (
-            label(metric)
-            if paper != "rege"
-            else label(cell.attack)
-            if number in ABLATIONS
-            else attack_label(cell.attack, cell.rate)
-        )
-        return f"{label(cell.dataset)} {what}" if len(datasets) > 1 else what
+        rate = None if number in ABLATIONS else cell.rate
+        what = names.attack(cell.attack, rate) if paper == "rege" else metric_label(metric)
+        return f"{names.dataset(cell.dataset)} {what}" if len(datasets) > 1 else what
 
     def row(method: str) -> list[Score | str]:
         wanted = [(cell._replace(method=method), metric) for cell, metric in columns]
@@ -56,8 +51,8 @@ def _table(catalogue: Catalogue, published: list[PublishedScore]) -> Table:
             for cell, metric in wanted
         ]
 
-    rows = [(label(method), row(method)) for method in methods]
-    where = " and ".join(map(label, datasets)) if len(datasets) < 3 else "three graphs"
+    rows = [(names.method(method), row(method)) for method in methods]
+    where = " and ".join(map(names.dataset, datasets)) if len(datasets) < 3 else "three graphs"
     if paper != "rege":
         if task == "anomaly_detection":
             plain = (catalogue.find(cell._replace(method="gae/standard")) for cell, _ in columns)

@@ -16,6 +16,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from rege_bench.compute import current_device
 from rege_bench.errors import require
 from rege_bench.graph import Graph, Labels, TrainingLabels
 
@@ -59,7 +60,7 @@ def sandbox(seed: int) -> Iterator[None]:
     states = np.random.get_state(), random.getstate()
     np.random.seed(seed)
     random.seed(seed)
-    on_gpu = torch.get_default_device().type != "cpu"
+    on_gpu = current_device().type != "cpu"
     on_the_cpu: Any = torch.device("cpu") if on_gpu else contextlib.nullcontext()
     try:
         with (

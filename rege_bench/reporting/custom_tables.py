@@ -3,84 +3,44 @@
 import re
 from collections import defaultdict
 
-from rege_bench.reporting.catalogue import Catalogue, Found, cell_of
-from rege_bench.reporting.names import attack_label, label, position
-from rege_bench.reporting.table import Score, Table
+from rege_bench.reporting.catalogue import Catalogue, cell_of
+from rege_bench.reporting.comparison import REPEATS, Comparison, Entry, keys_of
+from rege_bench.reporting.table import Table
 from rege_bench.runs.records import Result
 
-PROBLEM = ("task", "dataset", "attack")
-MOST_COLUMNS = 6
+SCORED_TASKS = ("node_classification", "link_prediction", "clustering", "anomaly_detection")
 
 
 def custom_tables(catalogue: Catalogue) -> list[Table]:
     groups = defaultdict(list)
     for result in catalogue.own:
-        if result.option("task") not in ("embed", "radii"):
+        if result.option("task") in SCORED_TASKS:
             groups[cell_of(result)[:2]].append(result)
-    return [
-        table
-        for (task, dataset), results in sorted(groups.items())
-        for table in _tables(task, dataset, results)
-    ]
+    return [_table(catalogue, *key, results) for key, results in sorted(groups.items())]
 
 
-def _natural(text: str) -> list[object]:
-    return [
-        float(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", text))
-    ]
+def natural_order(text: str) -> list[object]:
+    """A sorting key under which 5% comes before 10%, and the clean graph first."""
+    parts = re.split(r"(\d+(?:\.\d+)?)", text)
+    return [not text.startswith("Clean"), *(float(p) if k % 2 else p for k, p in enumerate(parts))]
 
 
-def _tables(task: str, dataset: str, results: list[Result]) -> list[Table]:
-    # Settings that all runs share go in the caption, and the others in the rows and columns.
-    first = results[0].record["changed"]
-    common = {
-        key: value
-        for key, value in first.items()
-        if all(r.record["changed"].get(key, ...) == value for r in results)
-    }
-    names = dict.fromkeys(name for result in results for name in result.record["metrics"])
-    metrics = [
-        name for name in names if not name.startswith(("validation_", "leaky_", "untrained_"))
-    ] or ["accuracy"]
-    cells: dict[tuple[str, str], Score] = {}
-    order = {}
-    for result in results:
-        cell, found = cell_of(result), Found(result, True)
-        changed = {
-            key: value
-            for key, value in result.record["changed"].items()
-            if key not in common or key == "defense.schedule"
-        }
-        problem = [
-            f"{key}={value}" for key, value in changed.items() if key.split(".")[0] in PROBLEM
-        ]
-        row = label(
-            cell.method,
-            {key: value for key, value in changed.items() if key.split(".")[0] not in PROBLEM},
-        )
-        order[row] = position(cell.method)
-        for metric in metrics:
-            column = ", ".join(
-                [attack_label(cell.attack, cell.rate) if cell.attack else label(metric), *problem]
-            )
-            cells[row, column] = Score.of(found, metric)
-            if "untrained_auc" in result.record["metrics"]:
-                order["Degree + norm, untrained"] = position("") + 1
-                cells["Degree + norm, untrained", column] = Score.of(found, "untrained_auc")
-
-    rows = sorted(order, key=lambda row: (order[row], _natural(row)))
-    columns = sorted({column for _, column in cells}, key=_natural)
-    caption = f"{task.replace('_', ' ').capitalize()} on {label(dataset, common)}."
-    stem = "custom_" + re.sub(r"\W", "_", f"{task}_{dataset}", flags=re.ASCII)
-    parts = [
-        columns[start : start + MOST_COLUMNS] for start in range(0, len(columns), MOST_COLUMNS)
-    ]
-    return [
-        Table(
-            stem + (f"_{k + 1}" if k else ""),
-            caption,
-            part,
-            [(row, [cells.get((row, column), Score(None)) for column in part]) for row in rows],
-        )
-        for k, part in enumerate(parts)
-    ]
+def _table(catalogue: Catalogue, task: str, dataset: str, results: list[Result]) -> Table:
+    metrics = list(dict.fromkeys(name for result in results for name in result.test_metrics()))
+    entries = {}
+    for result in results:  # Of two that differ only in where their flips came from, the newer.
+        keys = keys_of(cell_of(result), catalogue.distinguishing(result))
+        for metric in metrics or ["accuracy"]:
+            entries[repr(keys), metric] = Entry(keys, catalogue.found(result, own=True), metric)
+        if "untrained_auc" in result.record["metrics"]:
+            control = {**keys, "defense": "Degree + norm, untrained"}
+            found = catalogue.found(result, own=True)
+            entries[repr(control), "auc"] = Entry(control, found, "untrained_auc")
+    # Nobody said which runs belong together, so none are averaged.
+    present = {key for entry in entries.values() for key in entry.keys}
+    columns: list[str] = [key for key in ("attack", "attack.rate") if key in present]
+    columns += [k for k in REPEATS if len({repr(e.keys.get(k)) for e in entries.values()}) > 1]
+    comparison = Comparison(entries.values(), catalogue.names, ["defense"], columns)
+    comparison.rows.sort(key=natural_order)
+    comparison.columns.sort(key=natural_order)
+    return comparison.table("custom_" + re.sub(r"\W", "_", f"{task}_{dataset}", flags=re.ASCII))

@@ -1,43 +1,90 @@
-"""How tables and figures name things."""
+"""How tables and figures name things. An option's display name is the `label` in its YAML file."""
 
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
-NAMES = {
-    "cora": "Cora", "citeseer": "Citeseer", "cora_ml": "CoraML", "polblogs": "PolBlogs",
-    "pubmed": "PubMed", "blogcatalog": "BlogCatalog", "flickr": "Flickr", "acm": "ACM",
-    "none": "Clean", "minmax": "MinMax", "meta": "Meta", "grad": "GraD", "prbcd": "PR-BCD",
-    "random": "Random", "dice": "DICE", "prognn_meta": "Pro-GNN's Meta",
-    "minmax_training": "MinMax on training nodes",
-    "gcn": "GCN", "mlp": "MLP", "adv_train": "Adv-Train", "rgcn": "RGCN", "gcn_svd": "GCN-SVD",
-    "gnnguard": "GNNGuard", "prognn": "ProGNN", "gadc": "GADC", "graph_reshape": "GraphReshape",
-    "ricci_gnn": "Ricci-GNN", "rege_d": "REGE (D)", "rege_m": "REGE (M)",
-    "rege_nct_d": "REGE-NCT (D)", "rege_nct_m": "REGE-NCT (M)", "rege_plus": "REGE+ (ours)",
+import yaml
+
+from rege_bench.runs.job import DISPLAY_KEYS, GROUPS
+from rege_bench.storage import CONF
+
+METRICS = {
     "accuracy": "Accuracy", "auc": "AUC", "ap": "AP", "nmi": "NMI", "f1": "F1",
     "precision": "Precision", "ari": "ARI", "probe_accuracy": "Linear probe",
+    "untrained_auc": "AUC",
 }  # fmt: skip
-MODELS = {"gae": "GAE", "vgae": "VGAE", "gae_plus": "GAE+ (ours)"}
-TRAININGS = {"standard": "", "adv_l2": "AT-L2-", "adv_linf": "AT-Linf-"}
-SCHEDULED = ("adv_train", "prognn")
+Display = dict[tuple[str, str], dict[str, Any]]
 
 
-def label(name: str, changes: dict[str, Any] | None = None) -> str:
-    """A dataset, attack, metric or method, with its schedule and any changed settings."""
-    model, _, training = name.partition("/")
-    text = NAMES.get(name, name)
-    if model in MODELS and training in TRAININGS:
-        text = TRAININGS[training] + MODELS[model]
-    changes = dict(changes or {})
-    if name in SCHEDULED:
-        text += f" ({changes.pop('defense.schedule', 'fast')})"
-    return ", ".join(
-        [text, *(f"{key.removeprefix('defense.')}={value}" for key, value in changes.items())]
-    )
+@cache
+def _built_in() -> Display:
+    return {
+        (group, path.stem): {key: node[key] for key in (*DISPLAY_KEYS, "schedule") if key in node}
+        for group in GROUPS
+        for path in sorted((CONF / group).glob("*.yaml"))
+        for node in [yaml.safe_load(path.read_bytes())]
+    }
 
 
-def attack_label(attack: str, rate: float | None) -> str:
-    return label(attack) if rate is None else f"{label(attack)} ({100 * rate:g}%)"
+def is_built_in(group: str, name: str) -> bool:
+    return (group, name) in _built_in()
 
 
-def position(name: str) -> int:
-    """Where a method stands among the rows. Methods that are not built in come last."""
-    return list(NAMES).index(name) if name in NAMES else len(NAMES)
+class Names:
+    """The built-in options' names, and those that the user's options left in their records."""
+
+    def __init__(self, records: Iterable[dict[str, Any]] = ()) -> None:
+        own = {
+            (group, node["name"]): record.get("display", {}).get(group, {})
+            for record in records
+            for group, node in record["config"].items()
+        }
+        self._display = {**own, **_built_in()}
+
+    def _plain(self, group: str, name: str) -> str:
+        return str(self._display.get((group, name), {}).get("label", name))
+
+    def option(self, group: str, name: str) -> str:
+        """A user's option that would look like another one also shows how it is typed."""
+        text = self._plain(group, name)
+        others = (self._plain(*key) for key in self._display if key[0] == group and key[1] != name)
+        is_ambiguous = not is_built_in(group, name) and text in others
+        return f"{text} ({group}={name})" if is_ambiguous else text
+
+    def dataset(self, name: str) -> str:
+        return self.option("dataset", name)
+
+    def attack(self, name: str, rate: float | None = None) -> str:
+        return self.option("attack", name) + ("" if rate is None else f" ({100 * rate:g}%)")
+
+    def method(self, name: str, changes: dict[str, Any] | None = None) -> str:
+        """A defense, or an autoencoder as `model/training`, with any changed settings."""
+        changes = dict(changes or {})
+        model, slash, training = name.partition("/")
+        if not slash:
+            text = self.option("defense", name)
+        elif training == "standard":
+            text = self.option("model", model)
+        else:
+            text = f"{self.option('training', training)}-{self.option('model', model)}"
+        if schedule := self._display.get(("defense", name), {}).get("schedule"):
+            text += f" ({changes.pop('defense.schedule', schedule)})"
+        return ", ".join([text, *(setting(key, value) for key, value in changes.items())])
+
+    def caveat(self, method: str) -> str:
+        """What a reader of any table must know about this method, as a sentence."""
+        caveat = self._display.get(("defense", method), {}).get("caveat")
+        return f"{self.method(method)} {caveat}." if caveat else ""
+
+    def caveat_applies(self, method: str, dataset: str) -> bool:
+        """Whether the caveat decides the method's score on this graph."""
+        return dataset in self._display.get(("defense", method), {}).get("caveat_on", ())
+
+
+def setting(key: str, value: Any) -> str:
+    return f"{key.removeprefix('defense.')}={value}"
+
+
+def metric_label(metric: str) -> str:
+    return METRICS.get(metric, metric)

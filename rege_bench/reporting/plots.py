@@ -52,3 +52,14 @@ def error_bars(
             label=name,
             color=colour,
         )
+
+
+def line_style(number: int, emphasised: bool = False) -> dict[str, Any]:
+    """A colour and a marker for each line, so that lines differ in grey print too."""
+    return {
+        "color": f"C{number % 10}",
+        "marker": "osD^vP<X>*h"[number % 11],
+        "markersize": 4,
+        "linestyle": ("-", "--", "-.")[number // 10 % 3],
+        "linewidth": 2.4 if emphasised else 1.2,
+    }

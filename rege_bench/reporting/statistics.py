@@ -15,3 +15,10 @@ def holm(p_values: list[float]) -> np.ndarray:
     order = np.argsort(p_values)
     steps = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
     return np.asarray(steps.clip(max=1)[np.argsort(order)])
+
+
+def paired_p(differences: np.ndarray) -> float:
+    """The two-sided p-value of the paired t-test, or NaN where there is no spread to test by."""
+    if len(differences) < 2 or np.ptp(differences) < 1e-9:
+        return np.nan
+    return float(stats.ttest_1samp(differences, 0).pvalue)

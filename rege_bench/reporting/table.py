@@ -1,37 +1,69 @@
-"""A table of scores, and its forms in LaTeX, Markdown, HTML and CSV."""
+"""A table of scores, with the marks that keep unlike scores apart."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterator
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from rege_bench.data.csv_text import write_csv
-from rege_bench.reporting.catalogue import Found
+from rege_bench.reporting.catalogue import Found, problem_of
 
 FULL_RUNS = 10
+MARKS = {
+    "†": "its default settings differ from the reference's, or from another run of yours",
+    "‡": "its code has changed since it ran",
+    "§": "it met another graph, split or flips than the rest of its column, and is not ranked",
+    "≈": "this attack did no more harm than as many random flips",
+}
 
 
 @dataclass(frozen=True)
 class Score:
+    """A cell. `conditions` holds, for each of its problems, the graph that it met."""
+
     mean: float | None
     std: float = 0.0
     runs: int = 0
     failed: int = 0
     own: bool = False
-    edited: bool = False
+    marks: str = ""
     published: float | None = None
+    set_aside: int = 0
+    caveat: str = ""
+    conditions: tuple[tuple[object, str], ...] = ()
 
     @staticmethod
     def of(found: Found | None, metric: str, published: float | None = None) -> "Score":
-        if found is None:
-            return Score(None, published=published)
-        result = found.result
-        runs = len(result.values(metric))
-        mean, std = (result.mean(metric), result.std(metric)) if runs else (None, 0.0)
-        return Score(mean, std, runs, len(result.failed), found.own, found.edited, published)
+        return Score.over([found], metric, published)
+
+    @staticmethod
+    def over(parts: Sequence[Found | None], metric: str, published: float | None = None) -> "Score":
+        """One score for the runs of several results, such as splits. If one is missing, all are."""
+        present = [found for found in parts if found]
+        results = [found.result for found in present]
+        whole = len(present) == len(parts) and all(result.values(metric) for result in results)
+        values = [value for result in results for value in result.values(metric)] * whole
+        flags = {
+            "†": any(found.edited for found in present),
+            "‡": any(found.outdated for found in present),
+            "¶": any(found.suspect for found in present),
+            "≈": bool(present) and all(found.harmless for found in present),
+        }
+        return Score(
+            statistics.fmean(values) if values else None,
+            statistics.pstdev(values) if values else 0.0,
+            len(values),
+            sum(len(result.failed) for result in results),
+            any(found.own for found in present),
+            "".join(mark for mark, flagged in flags.items() if flagged),
+            published,
+            sum(len(result.set_aside) for result in results),
+            present[0].caveat if present else "",
+            tuple((problem_of(result), result.graph) for result in results if whole),
+        )
 
 
 @dataclass(frozen=True)
@@ -49,7 +81,8 @@ Rows = list[tuple[str, list[Any]]]  # A label, and a `Score` or plain text for e
 
 @dataclass
 class Table:
-    """A row holds a `Score` or plain text for each column. `percent` is Huang et al.'s format."""
+    """`percent` is Huang et al.'s format. A table of plain text says in `source` where its figures
+    come from, and may have more exact ones for its CSV file in `frame`."""
 
     name: str
     caption: str
@@ -58,164 +91,80 @@ class Table:
     notes: list[str] = field(default_factory=list)
     percent: bool = False
     corner: str = "Method"
-    pooled_own: bool = False  # For a table of plain text: whether the user's runs went into it.
+    source: str = ""
+    frame: pd.DataFrame | None = None
 
     def scores(self) -> Iterator[Score]:
         return (cell for _, cells in self.rows for cell in cells if isinstance(cell, Score))
 
-    def source(self) -> str:
-        own = [score.own for score in self.scores() if score.runs or score.failed]
-        if self.pooled_own:
-            return "Measured in your runs where there are some, and else in the reference runs."
-        if all(own) and own:
-            return "Measured in your runs."
-        return (
-            "Measured in your runs (*) and the reference runs."
-            if any(own)
-            else "Measured in the reference runs."
-        )
+    def _origins(self) -> set[bool]:
+        return {score.own for score in self.scores() if score.runs or score.failed}
+
+    def _usual_runs(self) -> int:
+        """The number of runs that needs no remark: the one that all cells share, or else ten."""
+        counts = {score.runs for score in self.scores() if score.runs}
+        return counts.pop() if len(counts) == 1 else FULL_RUNS
 
     def _number(self, value: float) -> str:
         return f"{100 * value:.1f}" if self.percent else re.sub(r"^(-?)0\.", r"\1.", f"{value:.3f}")
 
-    def shown(self) -> list[tuple[str, list[Shown]]]:
-        mixed = "*" in self.source()
-        leaders = [
-            sorted(
-                {
-                    round(cell.mean, 3)
-                    for cell in column
-                    if isinstance(cell, Score) and cell.mean is not None
-                },
-                reverse=True,
-            )
-            for column in zip(*(cells for _, cells in self.rows), strict=True)
-        ]
+    def _column(self, cells: Sequence[Score | str]) -> list[Shown]:
+        scores = [cell for cell in cells if isinstance(cell, Score) and cell.mean is not None]
+        # Ties go to the graph of the reference, whose cells are counted first.
+        met = Counter(pair for s in sorted(scores, key=lambda s: s.own) for pair in s.conditions)
+        usual = dict(reversed([pair for pair, _ in met.most_common()]))
+        apart = [s for s in scores if any(usual[key] != graph for key, graph in s.conditions)]
+        best = sorted({round(s.mean or 0, 3) for s in scores if s not in apart}, reverse=True)
+        mixed, usual_runs = len(self._origins()) > 1, self._usual_runs()
 
-        def show(cell: Score | str, best: list[float]) -> Shown:
+        def show(cell: Score | str) -> Shown:
             if isinstance(cell, str):
                 return Shown(cell)
             published = "" if cell.published is None else self._number(cell.published)
             if cell.mean is None:
                 return Shown("failed" if cell.failed else "not run", published=published)
-            counts = [str(cell.runs)] * (cell.runs < FULL_RUNS or cell.failed > 0) + [
-                f"{cell.failed} failed"
-            ] * (cell.failed > 0)
-            remark = (
-                "*" * (mixed and cell.own)
-                + "†" * cell.edited
-                + (f"({', '.join(counts)})" if counts else "")
-            )
-            rank = best.index(round(cell.mean, 3)) + 1 if len(self.rows) > 1 else 0
+            lacking = {"failed": cell.failed, "set aside": cell.set_aside}
+            counts = [f"{count} {why}" for why, count in lacking.items() if count]
+            if counts or cell.runs < usual_runs:
+                counts.insert(0, str(cell.runs))
+            remark = "*" * (mixed and cell.own) + cell.marks + "§" * (cell in apart)
+            remark += f"({', '.join(counts)})" if counts else ""
+            ranked = len(self.rows) > 1 and cell not in apart
+            rank = best.index(round(cell.mean, 3)) + 1 if ranked else 0
             spread = f" ± {self._number(cell.std)}" if cell.runs > 1 else ""
             return Shown(self._number(cell.mean) + spread, remark, rank, published)
 
-        return [(label, list(map(show, cells, leaders))) for label, cells in self.rows]
+        return list(map(show, cells))
+
+    def shown(self) -> list[tuple[str, list[Shown]]]:
+        columns = [self._column(c) for c in zip(*(cells for _, cells in self.rows), strict=True)]
+        return [
+            (label + " ¶" * any(getattr(cell, "caveat", "") for cell in cells), list(row))
+            for (label, cells), row in zip(self.rows, zip(*columns, strict=True), strict=True)
+        ]
+
+    def legend(self) -> list[str]:
+        """A sentence for each kind of mark in the table."""
+        remarks = "".join(cell.remark for _, cells in self.shown() for cell in cells)
+        parts = [f"{mark}: {meaning}." for mark, meaning in MARKS.items() if mark in remarks]
+        if any(0 < score.runs < self._usual_runs() for score in self.scores()):
+            parts.insert(0, f"(n): only n runs, and not {FULL_RUNS}.")
+        if "set aside" in remarks:
+            parts.append("Seeds that met other flips, or ran on another device, are set aside.")
+        caveats = dict.fromkeys(score.caveat for score in self.scores() if score.caveat)
+        return parts + [f"¶: {caveat}" for caveat in caveats]
 
     def full_caption(self) -> str:
-        parts = [self.caption, self.source()]
+        origins = [("the reference runs", "your runs")[own] for own in self._origins()]
+        if len(origins) > 1:
+            origins = ["your runs (*) and the reference runs"]
+        parts = [
+            self.caption,
+            self.source or f"Measured in {(origins or ['the reference runs'])[0]}.",
+        ]
         if any(self.scores()):
-            parts.append("Mean ± deviation; best bold, second underlined.")
-        if any(0 < score.runs < FULL_RUNS for score in self.scores()):
-            parts.append(f"(n): only n runs, and not {FULL_RUNS}.")
-        if any(score.edited for score in self.scores()):
-            parts.append("†: its default settings differ from the reference's.")
-        return " ".join(parts + self.notes)
-
-    def _grid(self, escape: Callable[[str], str], forms: dict[str | int, str]) -> list[list[str]]:
-        def cell(shown: Shown) -> str:
-            text = forms.get(shown.rank, "{}").format(escape(shown.text))
-            extras = (("remark", shown.remark), ("published", shown.published))
-            return text + "".join(
-                forms[kind].format(escape(extra))
-                for kind, extra in extras
-                if extra and kind in forms
-            )
-
-        return [
-            list(map(escape, [self.corner, *self.columns])),
-            *([escape(label), *map(cell, cells)] for label, cells in self.shown()),
-        ]
-
-    def latex(self) -> str:
-        header, *rows = self._grid(
-            latex_text,
-            {1: r"\textbf{{{}}}", 2: r"\underline{{{}}}", "remark": r"\textsuperscript{{{}}}"},
-        )
-        lines = [
-            r"% Needs \usepackage{booktabs}.",
-            r"\begin{table*}[ht]",
-            r"\centering\small\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{latex_text(self.full_caption())}}}",
-            rf"\label{{tab:{self.name}}}",
-            rf"\begin{{tabular}}{{l{'c' * len(self.columns)}}}",
-            r"\toprule",
-            " & ".join(header) + r" \\",
-            r"\midrule",
-            *(" & ".join(row) + r" \\" for row in rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{table*}",
-        ]
-        return "\n".join(lines) + "\n"
-
-    def markdown_grid(self) -> str:
-        header, *rows = self._grid(
-            markdown_text, {1: "**{}**", 2: "<ins>{}</ins>", "remark": " {}"}
-        )
-        return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
-
-    def markdown(self) -> str:
-        return f"{self.markdown_grid()}\n{markdown_text(self.full_caption())}\n"
-
-    def csv(self) -> str:
-        if not any(self.scores()):
-            return write_csv(
-                pd.DataFrame(
-                    [[label, *cells] for label, cells in self.rows],
-                    columns=[self.corner, *self.columns],
-                )
-            )
-        rows = [
-            (
-                label,
-                column,
-                cell.mean,
-                cell.std if cell.runs else None,
-                cell.runs,
-                cell.failed,
-                ("own" if cell.own else "reference") if cell.runs else "",
-            )
-            for label, cells in self.rows
-            for column, cell in zip(self.columns, cells, strict=True)
-            if isinstance(cell, Score)
-        ]
-        return write_csv(
-            pd.DataFrame(
-                rows, columns=["method", "column", "mean", "std", "runs", "failed", "source"]
-            )
-        )
-
-
-_LATEX = {
-    **{mark: f"\\{mark}" for mark in "#$%&_{}"},
-    **{mark: f"{{{mark}}}" for mark in "[]*"},  # Any of these could continue the \\ before it.
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
-    "±": r"$\pm$", "†": r"\dag{}", "∞": r"$\infty$", "\n": " ",
-}  # fmt: skip
-
-
-def latex_text(text: str) -> str:
-    """Characters that pdflatex's default fonts lack are written as their code points."""
-
-    def character(c: str) -> str:
-        base, *marks = list(unicodedata.normalize("NFD", c))
-        settable = base.isascii() and base.isprintable() and (not marks or ord(c) < 0x100)
-        return _LATEX.get(c) or (c if settable or c in "ßæøÆØ" else f"U+{ord(c):04X}")
-
-    return "".join(map(character, text))
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*|\[\]<>&~$]|\b_|_\b)", r"\\\1", text).replace("\n", " ")
+            runs = self._usual_runs()
+            over = "" if runs == FULL_RUNS else f" over {runs} runs"
+            spread = "One run a cell" if runs == 1 else f"Mean ± deviation{over}"
+            parts.append(f"{spread}; best bold, second underlined.")
+        return " ".join(parts + self.legend() + self.notes)

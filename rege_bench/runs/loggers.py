@@ -4,16 +4,20 @@ import itertools
 import os
 import statistics
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from rege_bench.errors import require
 from rege_bench.runs.records import Record
 from rege_bench.settings import Settings
 from rege_bench.tasks.base import Outcome
 
 
 class Logger(Settings):
+    def check(self) -> None:
+        """Refuse, before any work is done, to run with a logger that cannot log."""
+
     def log(
         self, record: Record, outcomes: list[Outcome], name: str, sweep: str, folder: Path
     ) -> None:
@@ -27,14 +31,16 @@ class WandB(Logger):
     project: str = "rege_bench"
     entity: str | None = None
 
+    def check(self) -> None:
+        require(
+            self.mode == "offline" or _wandb().login(prompt=False),
+            "W&B has no key. Run `wandb login`, or set WANDB_API_KEY.",
+        )
+
     def log(
         self, record: Record, outcomes: list[Outcome], name: str, sweep: str, folder: Path
     ) -> None:
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-        import wandb
-
-        if self.mode == "online" and not wandb.login(prompt=False):
-            raise RuntimeError("W&B has no key. Run `wandb login`, or set WANDB_API_KEY.")
+        wandb = _wandb()
         settings = wandb.Settings(
             silent=True, console="off", disable_git=True, x_disable_stats=True,
             x_disable_meta=True, x_save_requirements=False, init_timeout=30,
@@ -57,6 +63,13 @@ class WandB(Logger):
                 run.summary[metric] = statistics.fmean(values)
                 run.summary[f"{metric}_std"] = statistics.pstdev(values)
             run.summary.update({"seeds": record["seeds"], "seconds": record["seconds"]})
+
+
+def _wandb() -> Any:
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    import wandb
+
+    return wandb
 
 
 def _mean_curves(outcomes: list[Outcome]) -> list[dict[str, float]]:

@@ -6,7 +6,7 @@ import math
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -14,6 +14,7 @@ import torch
 from rege_bench.compute import on_device, progress
 from rege_bench.errors import RegeError
 from rege_bench.runs import provenance, records
+from rege_bench.runs.identity import METHOD_GROUPS
 from rege_bench.runs.job import Job, Report
 from rege_bench.runs.loggers import Logger
 from rege_bench.storage import cache_folder
@@ -37,6 +38,21 @@ class _Run:
     report: Report = field(default_factory=Report)
     finished: dict[int, _Finished] = field(default_factory=dict)
     cpu_to_prepare: float = 0.0
+    newest: str = ""  # When the newest earlier record of this job was made.
+
+    def missing_seeds(self) -> list[int]:
+        """Only now is it known which earlier records met the same flips on the same device."""
+        job, here = self.job, self.record([])
+        earlier = records.read_runs(job.run.results_dir, job.config)
+        self.newest = max((record["created"] for record in earlier), default="")
+        usable = (r for r in earlier if r["status"] == "ok" and records.poolable(r, here))
+        result = None if job.starts_afresh else records.pool(usable).get(job.key)
+        missing = [seed for seed in job.run.seeds if result is None or seed not in result.runs]
+        if result and not missing:  # Other records had hidden these, and now give way.
+            restated = {**result.record, "created": records.now(self.newest)}
+            restated |= {"tuning": job.tuning} if job.tuning else {}
+            self.report.records.append(self.save(restated))
+        return missing
 
     def record(self, seeds: list[int], status: str = "ok") -> records.Record:
         finished = [self.finished[seed] for seed in seeds if status == "ok"]
@@ -59,7 +75,10 @@ class _Run:
             },
             "key": self.job.key,
             "code": self.job.code,
-            "created": records.now(),
+            "method_code": self.job.method_code,
+            "display": self.job.display,
+            **({"tuning": self.job.tuning} if self.job.tuning else {}),
+            "created": records.now(self.newest),
             "device": self.device,
             "threads": torch.get_num_threads(),
             "versions": provenance.versions(),
@@ -80,13 +99,13 @@ class _Run:
             raise RegeError(f"{error} {place}") from error
 
     def fail(self, seeds: list[int], error: Exception) -> None:
-        message = str(error) if isinstance(error, RegeError) else f"{type(error).__name__}: {error}"
+        message = f"{type(error).__name__}: {error}"
         record = self.record(seeds, "failed")
         record["error"] = provenance.without_paths(message)
         record["traceback"] = provenance.without_paths("".join(traceback.format_exception(error)))
         try:
             path = records.write(record, self.job.run.results_dir / "runs")
-            message += "" if isinstance(error, RegeError) else f" (traceback in {path})"
+            message += f" (traceback in {path})"
         except RegeError as unwritable:
             log.debug("No record of the failure: %s", unwritable)
         self.report.errors.append(message)
@@ -94,6 +113,10 @@ class _Run:
     def fit(self, trial: Trial, seed: int) -> None:
         start, cpu_start = time.perf_counter(), time.process_time()
         outcome = trial(seed)
+        if self.job.validation_only:
+            scores = {k: v for k, v in outcome.metrics.items() if k.startswith("validation_")}
+            outcome = replace(outcome, metrics=scores)
+        self.job.require_planned_files(METHOD_GROUPS)
         if not all(map(math.isfinite, outcome.metrics.values())):
             raise FloatingPointError(f"A score is not a number: {outcome.metrics}")
         json.dumps(outcome.details, allow_nan=False)
@@ -112,17 +135,18 @@ class _Run:
         return record
 
 
-def run_job(
-    job: Job, seeds: list[int], build: Callable[[Job], tuple[Task, Logger]], sweep: str
-) -> Report:
-    """Run some seeds of a job. A failure is recorded and reported, and never raised."""
-    run = _Run(job)
+def run_job(job: Job, build: Callable[[Job], tuple[Task, Logger]], sweep: str) -> Report:
+    """Run the seeds that a job lacks. A refusal is reported, and a failure recorded as well."""
+    run, seeds = _Run(job), job.run.seeds
     try:
+        job.require_planned_files(job.config)
         task, logger = build(job)
         with on_device(job.run.device) as run.device:
             cpu_start = time.process_time()
             trial = task.prepare(run.conditions)
             run.cpu_to_prepare = time.process_time() - cpu_start
+            job.require_planned_files(job.config)
+            seeds = run.missing_seeds()
             for seed in progress(seeds, "seeds"):
                 try:
                     run.fit(trial, seed)
@@ -133,6 +157,10 @@ def run_job(
         if not run.finished:
             return run.report
         record = run.merge()
+    except RegeError as refusal:
+        run.report.refused = not run.report.errors
+        run.report.errors.append(str(refusal))
+        return run.report
     except Exception as error:
         run.fail([seed for seed in seeds if seed not in run.finished], error)
         return run.report

@@ -1,6 +1,7 @@
 """Node classification on an attacked graph. The test labels never leave this module."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,11 +13,19 @@ from rege_bench.defenses.base import Defense, Fit
 from rege_bench.errors import require
 from rege_bench.graph import Graph
 from rege_bench.tasks.base import Conditions, Outcome, Task, Trial
+from rege_bench.tasks.export import export_graph, save_predictions
 from rege_bench.tasks.poisoning import flip_summary, poison
 
 
-def accuracy(predictions: np.ndarray, data: Data, nodes: np.ndarray) -> float:
-    return float((predictions[nodes] == data.classes[nodes]).mean())
+def scores(logits: np.ndarray, data: Data, nodes: np.ndarray) -> dict[str, float]:
+    """The score that the graph is published with comes first."""
+    truth = data.classes[nodes]
+    accuracy = {"accuracy": float((logits[nodes].argmax(axis=1) == truth).mean())}
+    if data.metric != "auc":
+        return accuracy
+    from sklearn.metrics import roc_auc_score
+
+    return {"auc": float(roc_auc_score(truth, logits[nodes, 1] - logits[nodes, 0])), **accuracy}
 
 
 class NodeClassification(Task):
@@ -25,6 +34,8 @@ class NodeClassification(Task):
 
     attack: Attack | GivenAttack
     defense: Defense
+    predictions: Path | None = None
+    export: Path | None = None
 
     @property
     def threat(self) -> str:
@@ -46,6 +57,11 @@ class NodeClassification(Task):
             self.threat != "evasion" or self.defense.differentiable,
             "This model has no gradient in the edge weights, which attack.threat=evasion follows."
             " Use attack.threat=transfer.",
+        )
+        require(
+            self.threat != "evasion" or self.export is None,
+            "Under attack.threat=evasion each seed meets other flips, so there is no graph to"
+            " export.",
         )
 
     def perturbation(self, data: Data, conditions: Conditions) -> Perturbation:
@@ -69,19 +85,23 @@ class NodeClassification(Task):
         change = Perturbation() if self.threat == "evasion" else self.perturbation(data, conditions)
         attacked = change.on_graph(data.graph)
         scored = split.test if change.targets is None else change.targets
+        if self.export:
+            export_graph(self.export, attacked, change.on_labels(labels), data, scored)
 
         def trial(seed: int) -> Outcome:
             if self.threat == "poisoning":
                 fit = self.defense(attacked, change.on_labels(labels), seed)
             else:
                 fit = self._evaded(self.defense(data.graph, labels, seed), data, attacked, seed)
-            predictions = fit.logits.argmax(axis=1)
-            metrics = {"accuracy": accuracy(predictions, data, scored)}
+            metrics = scores(fit.logits, data, scored)
             if len(split.validation):
-                metrics["validation_accuracy"] = accuracy(predictions, data, split.validation)
+                validation = scores(fit.logits, data, split.validation)
+                metrics |= {f"validation_{name}": value for name, value in validation.items()}
             if fit.stage_predictions:  # What selecting on test labels would report. In no table.
-                stages = (accuracy(stage, data, scored) for stage in fit.stage_predictions)
-                metrics["leaky_best_view_accuracy"] = max(stages)
+                right = ((stage == data.classes)[scored].mean() for stage in fit.stage_predictions)
+                metrics["leaky_best_view_accuracy"] = float(max(right))
+            if self.predictions:
+                save_predictions(self.predictions / f"seed{seed}.csv", fit.logits, data)
             return Outcome(metrics, fit.details, fit.curves, fit.radii)
 
         return trial

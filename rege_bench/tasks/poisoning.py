@@ -16,16 +16,18 @@ from rege_bench.storage import REFERENCE, Entry
 CHECKPOINT_SECONDS = 2
 
 
-def _identity(attack: Attack, graph: Graph, labels: TrainingLabels) -> str:
+def _at_any_rate(attack: Attack) -> Attack:
     """A greedy attack is the same at every rate, since the lower ones are its prefixes."""
-    free = {"source", "rate"} if isinstance(attack, GreedyAttack) else {"source"}
-    return digest(
-        type(attack).__name__, attack.model_dump(mode="json", exclude=free), graph, labels
-    )
+    return attack.model_copy(update={"rate": 1.0}) if isinstance(attack, GreedyAttack) else attack
 
 
 def reference_file(attack: Attack, graph: Graph, labels: TrainingLabels) -> Path:
-    name = f"{type(attack).__name__.lower()}-{_identity(attack, graph, labels)}.txt"
+    """Only settings off their defaults name the file, so that a new setting orphans none."""
+    same_flips = {"source", "threat"}
+    settings = _at_any_rate(attack).model_dump(
+        mode="json", exclude=same_flips, exclude_defaults=True
+    )
+    name = f"{type(attack).__name__.lower()}-{digest(settings, graph, labels)}.txt"
     return REFERENCE / "flips" / name
 
 
@@ -35,7 +37,7 @@ def poison(attack: Attack, graph: Graph, labels: TrainingLabels) -> Perturbation
         result = Perturbation(_from_reference(attack, graph, labels, budget))
         return checked(result, graph, labels, budget)
     attack.check(graph)
-    with Entry("flips", _identity(attack, graph, labels), type(attack).__module__) as entry:
+    with Entry("flips", [_at_any_rate(attack), graph, labels], type(attack).__module__) as entry:
         cached = entry.read()
         if isinstance(attack, GreedyAttack):
             done = [] if cached is None else cached["flips"].tolist()

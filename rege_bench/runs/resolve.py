@@ -5,6 +5,8 @@ An option's YAML holds its constructor's arguments, and may hold these keys besi
   tasks     the tasks that it makes sense for
   files     its keys that name input files, which records identify by content
   outputs   its keys that say where to write, which records leave out
+  outputs_by_job  those of them under which each job gets a folder of its own
+  label     its name in tables, where a `caveat` adds a remark to its row
   switches  its keys that only choose among other defaults
 Any value can be `{by: some.key, value: ..., default: ...}`, to depend on another setting.
 """
@@ -16,13 +18,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
 from pydantic import ValidationError
 
-from rege_bench.cli.options import Options, suggestion
 from rege_bench.errors import RegeError, require
-from rege_bench.fingerprints import file_digest
-from rege_bench.runs.job import GROUPS, Job, RunSettings
+from rege_bench.runs.identity import METHOD_GROUPS, key_of
+from rege_bench.runs.job import DISPLAY_KEYS, GROUPS, Job, RunSettings, file_name
+from rege_bench.runs.options import Options, suggestion
+from rege_bench.runs.records import file_stem
 
 MISSING: Any = object()
 
@@ -101,14 +103,14 @@ class Resolution:
 
         nodes = self._evaluated(self._config)
         if "${" in json.dumps(nodes):
-            nodes = OmegaConf.to_container(OmegaConf.create(nodes), resolve=True)
+            nodes = self.options.interpolated(nodes)
         try:
             run = RunSettings(**{key: nodes.pop(key) for key in self.root if key != "selects"})
         except ValidationError as error:
             raise explained(error, "") from None
         run = run.model_copy(update={"results_dir": run.results_dir.expanduser().absolute()})
         require(
-            run.runs == 1 or "outputs" not in nodes["task"],
+            run.runs == 1 or "output" not in nodes["task"],
             "This task writes one seed's output. Leave `runs` out, and pick a `seed`.",
         )
         config = {group: _recorded(group, nodes[group]) for group in GROUPS if group in nodes}
@@ -121,6 +123,10 @@ class Resolution:
                     changed[key] = value
                 else:
                     assign(config, key, default)  # 1 and 1.0 are one configuration.
+        for key in nodes["task"].get("outputs_by_job", []):
+            if nodes["task"][key] is not None:
+                folder = f"{file_stem(config)}-{key_of(config, changed)[:8]}"
+                nodes["task"][key] = str(Path(nodes["task"][key], folder))
         return Job(nodes, config, dict(sorted(changed.items())), run, overrides_of(config, changed))
 
     def _implied_task(self, default: str) -> str:
@@ -156,7 +162,7 @@ class Resolution:
             for key in settings
             if not key.endswith((".name", "._target_")) and ".selects." not in key
         ]
-        if (default is MISSING and not override.adds) or override.key.endswith(".name"):
+        if (default is MISSING and not override.adds) or override.key.split(".")[1:] == ["name"]:
             hint = suggestion(override.key, known) or " `--cfg job` shows the settings."
             self.ignored[override.key] = f"{owner} has no setting {override.key}.{hint}"
             return
@@ -173,7 +179,8 @@ class Resolution:
             )
             self._config[override.key] = override.value
         elif group not in self._config:
-            owner = "defense" if "defense" in self._config else "task"
+            is_defenses = group in METHOD_GROUPS and "defense" in self._config
+            owner = "defense" if is_defenses else "task"
             self.ignored[override.key] = (
                 f"{owner}={self._config[owner]['name']} uses no {group}, so {override} would have "
                 f"no effect. Leave it out, or choose another {owner}."
@@ -196,7 +203,15 @@ class Resolution:
 
 def _recorded(group: str, node: dict[str, Any]) -> dict[str, Any]:
     """A node as a record shows it. In `node` itself, its paths become absolute."""
-    hidden = ["selects", "tasks", "files", "outputs", *node.get("outputs", [])]
+    hidden = [
+        "selects",
+        "tasks",
+        "files",
+        "outputs",
+        "outputs_by_job",
+        *DISPLAY_KEYS,
+        *node.get("outputs", []),
+    ]
     shown = {key: copy.deepcopy(value) for key, value in node.items() if key not in hidden}
     for key in [*node.get("files", []), *node.get("outputs", [])]:
         if node[key] is not None and not isinstance(node[key], bool):
@@ -205,7 +220,7 @@ def _recorded(group: str, node: dict[str, Any]) -> dict[str, Any]:
             if key in shown:
                 require(path.is_file(), f"{group}.{key}: there is no file {path}.")
                 try:
-                    shown[key] = f"{path.name}@{file_digest(path)[:12]}"
+                    shown[key] = file_name(path)
                 except OSError as error:
                     raise RegeError(f"Cannot read {path}: {error.strerror}.") from error
     return shown

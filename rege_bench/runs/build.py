@@ -1,18 +1,30 @@
 """From a job's YAML to its objects."""
 
 import copy
+import importlib
 import itertools
+import pkgutil
+import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from hydra.utils import get_object
 from pydantic import ValidationError
 
-from rege_bench.cli.resolve import assign, explained, leaves
 from rege_bench.errors import RegeError, require
-from rege_bench.runs.job import Job
+from rege_bench.runs.job import DISPLAY_KEYS, Job
+from rege_bench.runs.resolve import assign, explained, leaves
 
-METADATA = ("name", "selects", "tasks", "files", "outputs", "switches")
+METADATA = (
+    "name",
+    "selects",
+    "tasks",
+    "files",
+    "outputs",
+    "outputs_by_job",
+    "switches",
+    *DISPLAY_KEYS,
+)
 
 
 def build(job: Job) -> tuple[Any, Any]:
@@ -35,23 +47,37 @@ def instantiate(node: Any, key: str) -> Any:
     """Hydra's `instantiate` without our metadata, and with errors that name the setting."""
     if not isinstance(node, dict) or "_target_" not in node:
         return node
-    skipped = (*METADATA, *node.get("switches", []))
+    skipped = () if "." in key else (*METADATA, *node.get("switches", []))
     arguments = {
         name: instantiate(value, f"{key}.{name}")
         for name, value in node.items()
         if name not in skipped
     }
-    target = arguments.pop("_target_")
-    try:
-        factory = get_object(target)
-    except ImportError as error:
-        raise RegeError(f"Cannot import {target} for {key}: {error.__cause__ or error}") from error
+    factory = imported(arguments.pop("_target_"), key)
     try:
         if key in ("defense", "model") and _is_module(factory):
-            return _around_module(factory, arguments, key)
+            return around_module(factory, arguments, key)
         return factory(**arguments)
     except ValidationError as error:
         raise explained(error, key) from None
+
+
+def imported(target: str, key: str) -> Any:
+    """The class that a `_target_` names. A fault inside its module is reported as just that."""
+    module, _, name = target.rpartition(".")
+    try:
+        try:
+            return getattr(importlib.import_module(module or name), name)
+        except ModuleNotFoundError as missing:
+            if missing.name != module or "." not in module:
+                raise
+            return pkgutil.resolve_name(target)  # A class's own attribute, such as a factory.
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in where if Path(frame.filename).stem == module.rpartition(".")[2]]
+        line = f" (line {own[-1].lineno} of {own[-1].filename})" if own else ""
+        cause = f"{type(error).__name__}: {str(error).splitlines()[0] if str(error) else ''}"
+        raise RegeError(f"Cannot import {target} for {key}: {cause}{line}") from error
 
 
 def _is_module(factory: Any) -> bool:
@@ -60,7 +86,7 @@ def _is_module(factory: Any) -> bool:
     return isinstance(factory, type) and issubclass(factory, nn.Module)
 
 
-def _around_module(module: Any, arguments: dict[str, Any], group: str) -> Any:
+def around_module(module: Any, arguments: dict[str, Any], group: str) -> Any:
     """A plain `nn.Module` as a model or, with the usual training around it, as a defense."""
     from rege_bench.defenses.gcn import Undefended
     from rege_bench.models.module import ModuleModel

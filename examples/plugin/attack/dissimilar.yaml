@@ -1,0 +1,2 @@
+label: Dissimilar
+_target_: dissimilar.Dissimilar
