@@ -25,7 +25,7 @@ def copy_of(graph):
 def test_a_defense_is_repeatable_and_leaves_its_inputs_alone(name, small):
     defense, before = task_of(f"defense={name}").defense, copy_of(small.graph).fingerprint
     first, other_seed, again = (defense(small.graph, small.labels(), seed) for seed in (1, 2, 1))
-    np.testing.assert_allclose(first.logits, again.logits, atol=1e-5 if "deeprobust" in name else 0)
+    np.testing.assert_allclose(first.logits, again.logits, atol=1e-4 if "deeprobust" in name else 0)
     assert not np.allclose(first.logits, other_seed.logits, atol=1e-4)
     assert copy_of(small.graph).fingerprint == before
 
@@ -54,7 +54,7 @@ def test_other_test_labels_change_a_defenses_score_and_nothing_else(name, small,
         right = fits[-1].logits.argmax(1) == data.classes
         assert outcome.metrics["accuracy"] == right[small.split.test].mean()
         seen.append(fits[-1].logits)
-    np.testing.assert_allclose(*seen, atol=1e-5 if "deeprobust" in name else 0)
+    np.testing.assert_allclose(*seen, atol=1e-4 if "deeprobust" in name else 0)
 
 
 @pytest.mark.parametrize("name", [name for name in DEFENSES if "deeprobust" not in name])

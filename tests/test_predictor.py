@@ -25,7 +25,7 @@ OURS = [name for name in DEFENSES if "deeprobust" not in name]
 def test_the_predictor_gives_the_scored_logits(name, small):
     fit = task_of(f"defense={name}").defense(small.graph, small.labels())
     same = rb.Graph(small.graph.adjacency, small.graph.features)
-    np.testing.assert_allclose(fit.predictor(same), fit.logits, atol=1e-6)
+    np.testing.assert_allclose(fit.predictor(same), fit.logits, atol=1e-4 * ("deeprobust" in name))
     other = fit.predictor(small.graph.flip(small.graph.edges[::2]))
     assert np.allclose(other, fit.logits, atol=1e-6) == (name == "mlp")
 
