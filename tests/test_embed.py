@@ -158,7 +158,7 @@ def test_without_two_classes_there_are_data_radii_and_autoencoder_embeddings(
         ((nx.path_graph(3), None, "colour"), "No node has a label"),
         ((np.ones((2, 3)),), "must be square"),
         ((nx.Graph(),), "no nodes"),
-        (("edges.csv",), "A str is not"),
+        (("edges.csv",), "Cannot read edges.csv"),
     ],
 )
 def test_bad_input_names_its_cause(arguments, message):

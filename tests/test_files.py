@@ -7,7 +7,6 @@ import scipy.sparse as sp
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rege_bench.data import text_table
 from rege_bench.data.files import Files
 from rege_bench.errors import RegeError
 
@@ -57,6 +56,12 @@ SAVED_AS = {
     "no header": lambda text: text.split("\n", 1)[1],
     "shuffled rows": lambda text: "\n".join([text.splitlines()[0], *text.splitlines()[:0:-1]]),
     "trailing separators": lines(lambda k, line: line + ",,"),
+    "old Mac line ends": lambda text: text.replace("\n", "\r"),
+    "a code fence": lambda text: f"```csv\n{text}```\n",
+    "comments between rows": lambda text: text.replace("\n", "\n# so, far, so, good\n#ok\n"),
+    "export details": lambda text: "Exported,2024-05-01\nBy,Ann\n\n" + text,
+    "quotes after spaces": lines(lambda k, line: '"' + line.replace(",", '", "') + '"'),
+    "columns reversed": lines(lambda k, line: ",".join(line.split(",")[::-1])),
     "decomposed accents": lambda text: text.replace("ë", "e\u0308"),
 }
 
@@ -65,7 +70,9 @@ SAVED_AS = {
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_a_file_as_people_save_it_gives_the_clean_result(form, kind, tmp_path):
     files = {"edges": EDGES, "features": FEATURES, "labels": LABELS}
-    clean = summary(read(tmp_path, **files))
+    if (form, kind) == ("columns reversed", "features"):  # Numbers keep the order of their columns.
+        files[kind] = "id,b,a\n007,0.5,1\n7,2,0\nNA,0,3\nZoë,1,1\n"
+    clean = summary(read(tmp_path, edges=EDGES, features=FEATURES, labels=LABELS))
     assert summary(read(tmp_path, **{**files, kind: SAVED_AS[form](files[kind])})) == clean
 
 
@@ -99,16 +106,22 @@ def test_edge_lists_of_other_layouts(text, ids, weights, tmp_path):
         ({"edges": EDGES + "a,b,heavy\n"}, "line 6: the weight is 'heavy'"),
         ({"edges": EDGES + "a,b,-1\n"}, "line 6: the weight -1 is negative"),
         ({"edges": EDGES + 'a,"b,1\nc,d,1\n'}, "line 6: the quotes do not match"),
-        ({"edges": EDGES + EDGES}, "line 6: source may be an id, or a comment or second header"),
+        ({"edges": EDGES + EDGES}, "line 6: the header appears again"),
         ({"edges": EDGES + "#7,NA,1\n"}, "line 6: #7 may be an id"),
         ({"edges": "from;to;weight\na;b;1,234\n"}, "line 2: 1,234 may have a decimal mark"),
-        ({"edges": "from;to;weight\na;b;1.234\nb;c;0,5\n"}, "different decimal marks"),
+        ({"edges": "from;to;weight\na;b;1.5\nb;c;0,5\n"}, "line 3: the weight is '0,5'"),
+        ({"edges": 'from,to\na,b\nb,"c\nc,d\n'}, "line 3: the quotes do not match"),
+        ({"edges": "a,b\nb,c\nfrom,to\nc,a\n"}, "line 3: from, to may be a header"),
+        ({"edges": EDGES + "Total,,4.75\n"}, "line 6: an edge needs two ids"),
         ({"edges": "ann,bob\ncy,dee\ndee,eve\n"}, "line 1: ann and bob may be a header or an edge"),
         ({"edges": ""}, "has no edges"),
-        ({"features": FEATURES + "new,NaN,1\n"}, "features.csv, line 6: a feature is 'NaN'"),
-        ({"features": FEATURES + "new,,1\n"}, "line 6: a feature is empty"),
+        ({"features": FEATURES + "new,inf,1\n"}, "features.csv, line 6: a is 'inf'"),
+        ({"features": FEATURES + "new,about 3,1\n"}, "line 6: a is 'about 3'.*ignore_columns=a"),
+        ({"features": FEATURES + "Total,5,3.5\n"}, "line 6: Total is no node"),
+        ({"features": FEATURES + FEATURES}, "line 6: the header appears again"),
+        ({"features": FEATURES + ",kg,cm\n"}, "line 6: the id in id is empty"),
         ({"labels": LABELS + "7,y\n"}, "line 5: node '7' has other values on line 3"),
-        ({"labels": "id,label\n7.0,x\n1.0,y\n"}, "are not in edges.csv"),
+        ({"labels": "id,label\nn7,x\nn1,y\n"}, "are not in edges.csv"),
         ({"labels": "Id,Label,Class\n7,seven,x\n"}, "dataset.label_column"),
         (
             {"labels": LABELS, "split": "node,split\n7,train\nNA,later\n"},
@@ -160,7 +173,7 @@ def test_any_quoted_ids_survive(tmp_path, ids):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_table, "MAX_ROWS", 3)
+    monkeypatch.setattr("rege_bench.data.reading.table.MAX_ROWS", 3)
     with pytest.raises(RegeError, match="limit of 3 rows"):
         read(tmp_path, edges=EDGES)
 

@@ -1,6 +1,8 @@
 _target_: rege_bench.data.convert.PygDataset
 dataset: KarateClub
 arguments: null
+weight_column: null
+directed: null
 lcc: false
 split_number: null
 split_seed: null

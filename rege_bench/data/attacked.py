@@ -66,8 +66,22 @@ class AttackedFile(GivenAttack):
                 "Was it made with the other value of dataset.lcc?",
             )
             return graph
-        from rege_bench.data.edge_list import read_edge_list
+        return Graph(undirected(self._listed_edges(data), n)[0])
 
-        ids = data.node_ids if data.named else np.arange(n).astype(str)
-        edges = read_edge_list(self.path, known_ids=ids)
-        return Graph(undirected(edges.among(ids), n)[0])
+    def _listed_edges(self, data: Data) -> np.ndarray:
+        from rege_bench.data.reading.options import Reading
+        from rege_bench.data.reading.sources import read_network
+
+        ids = data.node_ids if data.named else range(data.graph.num_nodes)
+        number = {str(node): k for k, node in enumerate(ids)}
+        network = read_network(self.path, Reading(weight_column="none", bipartite=False), number)
+        listed = network.ids.to_pylist()
+        if network.fixed:  # A matrix goes by position.
+            require(
+                len(listed) == len(number),
+                f"{self.path} has {len(listed):,} nodes, and the dataset has {len(number):,}.",
+            )
+            return network.pairs
+        for node in listed:
+            require(node in number, f"{self.path}: the dataset has no node {node!r}.")
+        return np.array([number[node] for node in listed], dtype=int)[network.pairs]

@@ -11,15 +11,16 @@ from pydantic import Field
 from scipy.sparse.csgraph import connected_components
 
 from rege_bench.compute import require_memory
+from rege_bench.data.cleaning import checked_features, clean_edges
 from rege_bench.errors import RegeError, require
 from rege_bench.fingerprints import file_digest
-from rege_bench.graph import Graph, Labels, Split, symmetric
+from rege_bench.graph import Graph, Labels, Split
 from rege_bench.settings import Savable, Seed, Settings
 
 UNLABELLED = -1
 DEFAULT_SPLIT_SEED = 15
 DEFAULT_SHARE = 0.1
-MAX_NODES, MAX_CLASSES = 2_000_000, 2000
+MAX_CLASSES = 2000
 
 Portion = Annotated[float, Field(gt=0, lt=1)]
 
@@ -135,65 +136,25 @@ class Data:
         )
 
 
-def undirected(
-    pairs: np.ndarray, num_nodes: int, weights: np.ndarray | None = None
-) -> tuple[sp.csr_array, list[str]]:
-    """A clean adjacency matrix from k × 2 pairs, and notes on what the cleaning changed.
-
-    Direction is ignored, and an edge that is given several times keeps its largest weight.
-    """
-    require(num_nodes > 0, "The graph has no nodes.")
-    require(
-        num_nodes <= MAX_NODES, f"The graph has {num_nodes:,} nodes; the limit is {MAX_NODES:,}."
-    )
-    pairs = np.asarray(pairs, dtype=np.int64).reshape(-1, 2)
-    weights = np.ones(len(pairs)) if weights is None else np.asarray(weights, dtype=float)
-    require(
-        ((weights >= 0) & (weights < 1e18)).all(), "Edge weights must be finite and not negative."
-    )
-    loops, zero = pairs[:, 0] == pairs[:, 1], weights == 0
-    pairs, weights = pairs[~loops & ~zero], weights[~loops & ~zero]
-    keys, edge = np.unique(pairs.min(axis=1) * num_nodes + pairs.max(axis=1), return_inverse=True)
-    largest = np.zeros(len(keys))
-    np.maximum.at(largest, edge, weights)
-    forward, backward = (
-        np.bincount(edge[side], minlength=len(keys))
-        for side in (pairs[:, 0] < pairs[:, 1], pairs[:, 0] > pairs[:, 1])
-    )
-    both_ways = int(((forward > 0) & (backward > 0)).sum())
-    counts = {
-        "Dropped {:,} self-loops.": loops.sum(),
-        "Dropped {:,} edges of weight 0.": (zero & ~loops).sum(),
-        "Merged {:,} repeated edges.": len(pairs) - len(keys) - both_ways,
-        "Ignored direction: {:,} edges were given both ways.": both_ways * (both_ways < len(keys)),
-        "Kept the largest weight of {:,} edges that had several.": len(
-            np.unique(edge[weights < largest[edge]])
-        ),
-    }
-    adjacency = symmetric(np.stack(np.divmod(keys, num_nodes), axis=1), num_nodes, largest)
-    return adjacency, [note.format(count) for note, count in counts.items() if count]
-
-
 def from_matrices(adjacency: Any, features: Any, classes: Any, *, weighted: bool) -> Data:
     entries = sp.coo_array(adjacency)
     n = entries.shape[0]
     require(entries.shape == (n, n), f"The adjacency matrix must be square, not {entries.shape}.")
     weights = entries.data if weighted else entries.data != 0
     clean, notes = undirected(np.stack([entries.row, entries.col], axis=1), n, weights)
-    return Data.numbered(checked_graph(clean, features), classes, notes)
-
-
-def checked_graph(adjacency: sp.csr_array, features: Any) -> Graph:
-    if features is not None and not sp.issparse(features) and np.ndim(features) == 1:
-        features = np.asarray(features)[:, None]
-    graph = Graph(adjacency, features)
-    if graph.features is not None:
-        rows, n = graph.features.shape[0], graph.num_nodes
+    if features is not None:
+        features = checked_features(features)
+        rows = features.shape[0]
         require(rows == n, f"The features have {rows:,} rows, and the graph has {n:,} nodes.")
-        require(graph.features.shape[1], "The features have no columns.")
-        bad = graph.features.tocoo().row[~np.isfinite(graph.features.data)]
-        require(len(bad) == 0, f"The features hold NaN or infinity, first in row {bad[:1].sum()}.")
-    return graph
+    return Data.numbered(Graph(clean, features), classes, notes)
+
+
+def undirected(
+    pairs: np.ndarray, num_nodes: int, weights: np.ndarray | None = None
+) -> tuple[sp.csr_array, list[str]]:
+    """A clean adjacency matrix from k × 2 pairs, and notes on what the cleaning changed."""
+    edges = clean_edges(pairs, num_nodes, weights, directed=False)
+    return edges.adjacency, edges.notes
 
 
 def stratified_split(

@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from pydantic import Field, PositiveInt
 
-from rege_bench.data.base import MAX_NODES, Data, Dataset, undirected
+from rege_bench.data.base import Data, Dataset, undirected
+from rege_bench.data.cleaning import MAX_NODES
 from rege_bench.errors import require
 from rege_bench.graph import Graph
 from rege_bench.settings import Seed
