@@ -23,6 +23,7 @@ SHORTER = {
     "defense.updates": 3, "defense.stride": 4, "defense.radii.teacher_epochs": 20,
     "defense.radii.width": 16, "defense.radii.max_batches": 20, "attack.steps": 5,
     "defense.max_locator_epochs": 20, "attack.block_size": 500, "defense.sigma": 0.4,
+    "defense.encoder_epochs": 5, "defense.mlp_epochs": 5, "defense.width": 32,
 }  # fmt: skip
 GIVEN = ("none", "file", "prognn_meta")
 DEFENSES = OPTIONS.names("defense")

@@ -62,7 +62,10 @@ def test_fractional_edges_give_the_same_logits_and_a_gradient(name, small):
 def test_a_saved_predictor_is_the_same_and_takes_new_nodes(name, features, small):
     defense = task_of(f"defense={name}").defense
     graph = small.graph if features else small.graph.structure()
-    if not features and name == "jaccard":
+    try:
+        defense.check(graph)
+    except rb.RegeError as refusal:
+        assert "needs node features" in str(refusal)
         pytest.skip("it needs features")
     fit = defense(graph, small.labels())
     description, arrays = to_arrays(fit.predictor)
