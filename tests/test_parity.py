@@ -1,4 +1,4 @@
-"""Agreement with DeepRobust on a small graph, given the same weights."""
+"""Agreement with DeepRobust and GreatX on a small graph, given the same weights."""
 
 import importlib.util
 from types import SimpleNamespace
@@ -12,17 +12,23 @@ from torch.nn.functional import cross_entropy
 from rege_bench.attacks.meta import Meta, Surrogate
 from rege_bench.compute import seeded
 from rege_bench.defenses import prognn, rgcn
+from rege_bench.defenses.appnp import APPNP
+from rege_bench.defenses.diffusion import largest_pageranks
+from rege_bench.defenses.gcn_jaccard import GCNJaccard
 from rege_bench.defenses.gcn_svd import GCNSVD
+from rege_bench.defenses.gpr_gnn import GPRGNN
 from rege_bench.graph import all_but
 from rege_bench.models.gcn import GCN
+from rege_bench.models.operators import WeightedEdges
 from rege_bench.models.pair_gradient import FrozenGCN
 from rege_bench.models.pgd import Relaxation
 from rege_bench.models.sparse import Sparse
-from rege_bench.peers import deeprobust
+from rege_bench.peers import deeprobust, greatx
 
 pytestmark = pytest.mark.skipif(
     not importlib.util.find_spec("deeprobust"), reason="run `make peers`"
 )
+needs_greatx = pytest.mark.skipif(not importlib.util.find_spec("greatx"), reason="run `make peers`")
 
 
 @pytest.fixture
@@ -156,3 +162,52 @@ def test_prognn(small, dense, monkeypatch):
     torch.testing.assert_close(
         structures[-1], theirs.estimator.estimated_adj.data, atol=2e-3, rtol=0
     )
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_gcn_jaccard(binary, small):
+    graph = small.graph if binary else plain.random_graph(40, 0.3, seed=0)
+    threshold = 0.15 if binary else 0.5
+    theirs = deeprobust.load("defense").GCNJaccard(30, 16, 3, binary_feature=binary, device="cpu")
+    theirs.threshold = threshold
+    with deeprobust.sandbox(0):
+        expected = theirs.drop_dissimilar_edges(*deeprobust.matrices(graph)).toarray()
+    kept = GCNJaccard(threshold=threshold).kept(graph, WeightedEdges.of(graph.adjacency))
+    assert 0 < expected.sum() < graph.adjacency.sum()
+    np.testing.assert_array_equal(kept.matrix().toarray(), expected)
+
+
+def copy_mlp(ours, first, second):
+    for theirs, layer in ((first, ours.mlp.first), (second, ours.mlp.second)):
+        theirs.weight.data, theirs.bias.data = layer.weight.data.T, layer.bias.data
+
+
+@needs_greatx
+def test_appnp(small, dense):
+    """GreatX's model is an MLP before PyG's layer."""
+    (x, a, _), model = dense, APPNP(unit_features=False)
+    ours, theirs = model.build(30, 3).eval(), greatx.load("nn.models").APPNP(30, 3, [64]).eval()
+    copy_mlp(ours, *(part for part in theirs.lin if isinstance(part, torch.nn.Linear)))
+    torch.testing.assert_close(ours(model.inputs(small.graph)), theirs(x, a.nonzero().T))
+
+
+def test_gpr_gnn(small, dense):
+    (x, a, _), model = dense, GPRGNN(unit_features=False)
+    with greatx.without_extensions():
+        theirs = deeprobust.load("defense_pyg.gpr").GPRGNN(30, 64, 3).float().eval()
+    ours = model.build(30, 3).eval()
+    torch.testing.assert_close(ours.gamma, theirs.prop1.temp)
+    theirs.prop1.temp.data = ours.gamma.data.normal_()
+    copy_mlp(ours, theirs.lin1, theirs.lin2)
+    logits = ours(model.inputs(small.graph)).log_softmax(1)
+    torch.testing.assert_close(logits, theirs(x, a.nonzero().T))
+
+
+def test_the_diffusion_is_pygs(small, dense):
+    from torch_geometric.transforms import GDC
+
+    a_hat = plain.normalized(dense[1])
+    entries = a_hat.nonzero().T
+    whole = GDC().diffusion_matrix_exact(entries, a_hat[*entries], 60, "ppr", alpha=0.15)
+    ours = largest_pageranks(small.graph.structure(), 0.15, 8).data.reshape(60, 8)
+    np.testing.assert_allclose(ours, whole.topk(8).values, atol=1e-5)

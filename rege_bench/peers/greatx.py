@@ -23,8 +23,9 @@ def without_extensions() -> Iterator[None]:
     from torch_geometric.typing import SparseTensor
     from torch_geometric.utils import scatter
 
+    unused = dict.fromkeys(["coalesce", "matmul", "mul", "set_diag"], _absent)
     contents = {
-        "torch_sparse": {"SparseTensor": SparseTensor, "matmul": _absent, "mul": _absent},
+        "torch_sparse": {"SparseTensor": SparseTensor, **unused},
         "torch_scatter": {"scatter": scatter},
     }
     missing = [name for name in contents if importlib.util.find_spec(name) is None]
