@@ -18,6 +18,10 @@ JOBS = [
         f"attack=prbcd attack.threat=evasion defense={name}"
         for name in ("gcn_svd", "prognn", "rege_plus", "jaccard", "gadc")
     ),
+    *(
+        f"attack=prbcd attack.threat=evasion defense={name} training.epochs=2"
+        for name in ("soft_median", "stable")
+    ),
     "attack=none model=gat",
     "attack=none model=sage defense=gcn",
     "attack=none defense.scale.exact_up_to=20 defense.scale.anchors=30 defense.scale.components=20",

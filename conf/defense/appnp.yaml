@@ -1,3 +1,4 @@
+label: APPNP
 _target_: rege_bench.defenses.appnp.APPNP
 selects: {training: appnp}
 hidden: 64

@@ -1,3 +1,4 @@
+label: GARNET
 _target_: rege_bench.defenses.garnet.GARNET
 selects: {training: garnet}
 heterophilous: {by: dataset.name, chameleon: true, squirrel: true, actor: true, minesweeper: true, tolokers: true, default: false}

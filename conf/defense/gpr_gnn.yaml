@@ -1,3 +1,4 @@
+label: GPR-GNN
 _target_: rege_bench.defenses.gpr_gnn.GPRGNN
 selects: {training: gpr_gnn}
 hidden: 64

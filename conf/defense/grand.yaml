@@ -1,3 +1,4 @@
+label: GRAND
 _target_: rege_bench.defenses.grand.GRAND
 selects: {training: grand}
 switches: [heterophilous]

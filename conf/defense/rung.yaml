@@ -1,3 +1,4 @@
+label: RUNG
 _target_: rege_bench.defenses.rung.RUNG
 selects: {training: rung}
 hidden: 64

@@ -1,3 +1,4 @@
+label: Soft Median
 _target_: rege_bench.defenses.soft_median.SoftMedianGDC
 selects: {training: soft_median}
 hidden: 64

@@ -1,3 +1,4 @@
+label: STABLE
 _target_: rege_bench.defenses.stable.STABLE
 selects: {model: gcn, training: standard}
 width: 512

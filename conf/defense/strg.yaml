@@ -1,3 +1,4 @@
+label: STRG
 _target_: rege_bench.defenses.strg.STRG
 selects: {model: gcn, training: standard}
 guesses: 80

@@ -87,10 +87,9 @@ class Infomax(nn.Module):
 
     def summary(self, view: Sparse, projected: Tensor) -> Tensor:
         means = projected.new_full((len(projected), 1), 1 / len(projected))
-        linear = (view.T @ means)[:, 0] @ projected + self.bias
-        return torch.lerp(
-            means[:, 0] @ self._rectified(view, projected), linear, self.slope
-        ).sigmoid()
+        linear = (view.T @ means).T @ projected + self.bias
+        rectified = means.T @ self._rectified(view, projected)
+        return torch.lerp(rectified, linear, self.slope)[0].sigmoid()
 
     def scores(self, projected: Tensor, direction: Tensor) -> Tensor:
         linear = (self.a @ (projected @ direction)[:, None])[:, 0] + self.bias @ direction
