@@ -139,6 +139,7 @@ def with_labels(data: Data, labels: list[Any], reading: Reading) -> Data:
     """None, NaN, a negative number and the text -1 mean no label, unless `no_label` says others."""
     codes, found = pd.factorize(pd.Series(labels, dtype=object))
     names, notes = _class_names(list(found), reading)
+    notes += ["No node has a label."] * (not names)
     names = sorted(names, key=lambda name: (len(str(name)), str(name)))
     number = {name: k for k, name in enumerate(names)}
     classes = np.array([*(number.get(name, UNLABELLED) for name in found), UNLABELLED])[codes]

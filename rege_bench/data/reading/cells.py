@@ -50,16 +50,16 @@ def head_of(column: pa.Array, count: int = 200) -> list[str]:
 
 def as_ids(text: pa.Array) -> pa.Array:
     """Whole numbers lose the 2.0 of pandas, the 2.000000e+00 of NumPy and the 1e+05 of R."""
-    whole = r"^-?(\d+\.0+|\de\+\d\d|\d\.\d{15,}e\+\d\d)$"
-    if not all(map(is_number, head_of(text, 20))):
+    if not all(map(is_number, head_of(text, 20))) or not pc.ascii_is_decimal(text).false_count:
         return text
-    dressed = pc.match_substring_regex(text, whole)
-    plain = pc.match_substring_regex(text, r"^-?\d+$")
-    if not dressed.true_count or not pc.all(pc.or_(dressed, plain)).as_py():
-        return text
-    numbers = text_of(pc.if_else(dressed, text, None).cast(pa.float64()))
-    exact = pc.replace_substring_regex(text, r"\.0+$", "")
-    return pc.if_else(pc.and_(dressed, pc.match_substring(text, "e")), numbers, exact)
+    powers = pc.match_substring_regex(text, r"^-?\d(\.\d+)?[eE]\+(0\d|10)$")
+    whole = (
+        text_of(pc.if_else(powers, text, None).cast(pa.float64())) if powers.true_count else text
+    )
+    plain = pc.replace_substring_regex(pc.coalesce(whole, text), r"\.0+$", "")
+    return (
+        text if pc.match_substring_regex(plain, r"^-?\d+$").false_count or plain == text else plain
+    )
 
 
 def numbers_in(table: Table, k: int, reading: Reading) -> Values:

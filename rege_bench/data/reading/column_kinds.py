@@ -35,7 +35,7 @@ def feature_of(table: Table, k: int, reading: Reading) -> Feature | str:
     if np.isnan(numbers).all():
         return "empty"
     if not reading.raw_features:
-        if _CODE_NAME.search(name) and not np.nansum(numbers % 1):
+        if _CODE_NAME.search(name) and np.array_equal(numbers, numbers.round(), equal_nan=True):
             return _of_text(table, k)
         if len(numbers) >= 20 and (np.diff(numbers) == 1).all():
             return "row numbers"
@@ -81,6 +81,8 @@ def _of_text(table: Table, k: int) -> Feature | str:
     """Text whose values seldom come twice has nothing to learn from."""
     text = text_of(table.columns[k]).drop_null()
     counts = np.asarray(pc.value_counts(text).field("counts"))
+    if counts[0] == len(table) > 1:
+        return "the same in every row"
     wordy = np.mean([cell.count(" ") for cell in head_of(text)]) >= 3
     if 2 * counts[counts > 1].sum() < len(text) or (wordy and len(counts) > 50):
         return "free text" if wordy else "an id or a name"

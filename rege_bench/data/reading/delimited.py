@@ -32,7 +32,8 @@ def utf8(name: str, content: bytes) -> bytes:
         fault = error.start
     if fault >= 0:
         line = content.count(b"\n", 0, fault) + 1
-        raise RegeError(f'{name}, line {line}: this is not UTF-8 text. Save it as "CSV UTF-8".')
+        cause = "this is not UTF-8 text" + " (it holds a NUL)" * (content[fault] == 0)
+        raise RegeError(f'{name}, line {line}: {cause}. Save it as "CSV UTF-8".')
     return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
 
 

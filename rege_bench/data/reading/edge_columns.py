@@ -94,9 +94,12 @@ def _possible_ends(table: Table, reading: Reading, excluded: list[int]) -> list[
     """The columns that may hold ids: no row numbers, no weights, and no fractions further right."""
     columns = [k for k in range(table.width) if k != table.index]
     if table.width == 2 and (table.raw or all(table.plain_names)):
-        return sorted(range(2), key=lambda k: k != table.index)
-    if len(columns) < 2:
-        raise table.error(0, "an edge needs two ids, in two columns.")
+        columns = sorted(range(2), key=lambda k: k != table.index)
+    if len([k for k in columns if table.plain_names[k] != "weight"]) < 2:
+        raise table.unclear(
+            "an edge needs two ids, and there is only one column for them.",
+            "In text, columns are separated by commas, semicolons, tabs, bars or spaces.",
+        )
     taken = [*excluded, *table.matches(reading.weight_column or "")]
 
     def is_weight(k: int) -> bool:
@@ -114,7 +117,8 @@ def _unnamed_ends(table: Table, reading: Reading, excluded: list[int]) -> list[i
     if len(possible) == 2:
         return possible
     left, first, third = possible[0], (possible[0], possible[1]), possible[2]
-    counts = _counts_rows(table.columns[left]) or holds_times(table.columns[left])
+    times = [holds_times(table.columns[k]) for k in first]  # Long ids look like times too.
+    counts = _counts_rows(table.columns[left]) or times == [True, False]
     numeric = {k for k in possible if _is_numeric(table.columns[k])}
     shares = _overlaps(table, possible)
     best = max(shares, key=lambda pair: (shares[pair], counts and left not in pair))
@@ -134,10 +138,11 @@ def _unnamed_ends(table: Table, reading: Reading, excluded: list[int]) -> list[i
         other = max((pair for pair in shares if left not in pair), key=shares.__getitem__)
         raise table.unclear(
             f"{table.title(left)} may hold row numbers or times, or be an end of the edges.",
-            f"Name the ends, {_as_settings(table, other)}.",
+            f"If it is no end, name the ends, {_as_settings(table, other)}. If it is one, name"
+            f" them {_as_settings(table, first)}.",
         )
     few_weights = not table.names and third in numeric and len(table) < 50
-    two_sided = left in best and shares[best] < 0.5 and not shares[first]
+    two_sided = not shares[first] and shares[best] < (0.5 if left in best else 0.05)
     if few_weights or two_sided or shares[first] >= shares[best] / 2:
         return list(first)
     raise table.unclear(
@@ -190,7 +195,7 @@ def _unnamed_weight(table: Table, others: list[int]) -> int | None:
             f"Add {f'{unweighted} or {weighted}' if signed else f'{weighted} or {unweighted}'}. If"
             " each row lists a node and its neighbours, add dataset.format=adjlist.",
         )
-    if values is not None and not (values % 1).any():
+    if values is not None and (values == values.round()).all():
         rises, falls = (np.diff(values) > 0).sum(), (np.diff(values) < 0).sum()
         if _holds_moments(table.columns[k]) or rises >= max(20, 9 * falls):
             raise table.unclear(

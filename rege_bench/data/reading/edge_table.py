@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rege_bench.data.reading import edge_columns
-from rege_bench.data.reading.cells import head_of, is_number, numbers_in, text_of
+from rege_bench.data.reading.cells import MISSING, head_of, is_number, numbers_in, text_of
 from rege_bench.data.reading.edge_header import LIKELY_ENDS, EdgeHeader, named_ends, stem
 from rege_bench.data.reading.header import below_header
 from rege_bench.data.reading.matrix_table import matrix_network
 from rege_bench.data.reading.network import Network, coded, two_sided
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import Table, listing, rows_where
+from rege_bench.data.reading.table import TOTALS, Table, listing, plain_name, rows_where
 
 # Two columns that are named after different ones of these hold different kinds of node.
 KINDS = (
@@ -48,8 +48,9 @@ def edge_network(table: Table, reading: Reading, known_ids: Collection[str] = ()
     else:
         ids, (sources, targets) = coded(*columns)
         _refuse_stray_lines(table, ids, sources, targets, known_ids)
+        notes = _odd_ids(table, columns, ids, known_ids)
         if reading.bipartite is None:
-            notes = _one_kind_of_node(table, ends, ids, sources, targets)
+            notes += _one_kind_of_node(table, ends, ids, sources, targets)
     return Network(
         table.name,
         ids,
@@ -64,11 +65,15 @@ def edge_network(table: Table, reading: Reading, known_ids: Collection[str] = ()
 
 
 def _check_rows(table: Table, ends: list[pa.Array], titles: list[str]) -> None:
-    for row in rows_where(pc.or_(*(column.is_null() for column in ends)))[:1]:
-        raise table.error(row, "an edge needs two ids.")
+    """Refuse what a spreadsheet's author adds, and what would pass for an edge."""
     if table.raw and table.names:
         for row in rows_where(pc.and_(*map(pc.equal, ends, titles)))[:1]:
             raise table.error(row, "the header appears again. Delete the line.")
+        last = table.row(-1)[0]
+        if plain_name(last) in TOTALS and not table.recurs(-1, [last], (0, 1)):
+            raise table.error(-1, f"{last} starts a row of totals, and no edge. Delete it.")
+    for row in rows_where(pc.or_(*(column.is_null() for column in ends)))[:1]:
+        raise table.error(row, "an edge needs two ids. Delete a row of units or notes.")
 
 
 def edge_weights(
@@ -132,6 +137,26 @@ def _refuse_stray_lines(
                 f"{node} may be an id, or start a comment. Put a space after its first character,"
                 " or list the node in a node table.",
             )
+
+
+def _odd_ids(
+    table: Table, ends: list[pa.Array], ids: pa.Array, known: Collection[str]
+) -> list[str]:
+    """Among whole numbers, NA is no name but a missing id, and other spellings are suspect."""
+    odd = ids.filter(pc.invert(pc.ascii_is_decimal(pc.utf8_ltrim(ids, "-"))))
+    if not len(odd):
+        return []
+    few = 4 * len(odd) <= len(ids)
+    for pattern, cause in (
+        (MISSING if few else "^$", "stands for a missing id, and an edge needs two ids."),
+        (r"^\d\.\d{1,5}E\+1[1-9]$", "is an id that a spreadsheet rounded. Export the ids as text."),
+    ):
+        for cell in odd.filter(pc.match_substring_regex(odd, pattern))[:1].to_pylist():
+            if cell not in known:
+                row = rows_where(pc.or_(*(pc.equal(column, cell) for column in ends)))[0]
+                raise table.error(row, f"{cell} {cause}")
+    note = f"{table.name}: most ids are whole numbers, but not {listing(odd[:3].to_pylist())}."
+    return [note] if few else []
 
 
 def _one_kind_of_node(

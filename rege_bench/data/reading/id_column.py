@@ -113,7 +113,10 @@ def _likely_column(table: Table, network: Network) -> int | None:
     ]
     if max(match(first)) >= MOST:
         own = ids_in(table, first, network)
-        others = [k for k in others if not ids_in(table, k, network).equals(own)] + [first]
+        rivals = [
+            k for k in others if _is_unique(table.columns[k]) and ids_in(table, k, network) != own
+        ]
+        others = [*rivals, first]
     if len(others) == 1 or (len(others) == 2 and table.plain_names[others[0]].endswith("id")):
         return others[0]
     if others:

@@ -14,7 +14,7 @@ from rege_bench.data.reading.header import below_header
 from rege_bench.data.reading.id_column import ID_NAMES, id_column, ids_in
 from rege_bench.data.reading.network import Network
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import Table, plain_name, rows_where
+from rege_bench.data.reading.table import TOTALS, Table, plain_name, rows_where
 from rege_bench.errors import require
 
 
@@ -52,7 +52,9 @@ def node_table(table: Table, network: Network, reading: Reading) -> NodeTable:
         return NodeTable(table.said(f"no ids, so its rows are the nodes {ids[0]} on"), ids, None)
     ids = ids_in(table, k, network)
     for row in rows_where(ids.is_null())[:1]:
-        raise table.error(row, f"the id in {table.title(k)} is empty. Fill it, or delete the row.")
+        raise table.error(
+            row, f"the id in {table.title(k)} is empty. Delete a row of units or notes."
+        )
     _refuse_other_rows(table, k, ids, network)
     return _without_repeats(NodeTable(table.said(f"ids from {table.title(k)}"), ids, k))
 
@@ -113,7 +115,7 @@ def _refuse_other_rows(table: Table, k: int, ids: pa.Array, network: Network) ->
     known = pc.is_in(pa.array([table.names[k], last]), network.ids).to_pylist()
     for row in () if known[0] else rows_where(pc.equal(ids, table.names[k]))[:1]:
         raise table.error(row, "the header appears again. Delete the line.")
-    if plain_name(last) in ("total", "totals", "sum", "grandtotal") and not known[1]:
+    if plain_name(last) in TOTALS and not known[1]:
         raise table.error(-1, f"{last} is no node of the graph, but a row of totals. Delete it.")
 
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from rege_bench.data.reading.options import Column
 from rege_bench.errors import RegeError, require
 
+TOTALS = ("total", "totals", "sum", "grandtotal")
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 20_000_000, 100_000, 500_000_000
 
 
