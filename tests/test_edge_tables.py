@@ -71,6 +71,7 @@ PLAIN = {
         "#node1\tnode2\tnode1_id\tfusion\tcombined_score\nA\tB\ts\t0\t0.7\n",
         "A-B=0.7",
     ),
+    "Cytoscape": ("SUID,interaction,name\n61,pp,x (pp) y\n62,pd,y (pd) z\n", "x-y y-z"),
     "addresses": ("hash,from_address,to_address,gas\nh1,p,q,21\nh2,r,s,21\n", "p-q r-s"),
     "a named column is no weight": ("source,target,year\nx,y,2001\n", "x-y"),
     "signed scores are no weights": ("source,target,score\nx,y,-2\ny,z,1\n", "x-y y-z"),

@@ -209,6 +209,17 @@ def test_a_mat_file_without_a_plain_adjacency_matrix_lists_its_variables(tmp_pat
         Files(edges=tmp_path / "g.mat").read()
 
 
+def test_classes_from_any_file_are_text(tmp_path):
+    graph = nx.path_graph(4)
+    nx.set_node_attributes(graph, dict(enumerate([0, 1, 1, -1])), "class")
+    nx.write_graphml(graph, tmp_path / "g.graphml")
+    by_node = write(tmp_path, json.dumps(dict(graph.nodes(data="class"))), "y.json")
+    for labels in (None, by_node):
+        data = Files(edges=tmp_path / "g.graphml", labels=labels).read()
+        assert data.class_names == ("0", "1") and data.classes.tolist() == [0, 1, 1, -1]
+        assert data.graph.features is None
+
+
 def test_an_npz_of_named_arrays(tmp_path):
     arrays = {"edges": [[0, 1], [1, 2], [0, 2]], "node_features": np.eye(4), "y": [0, 1, 0, -1]}
     np.savez(tmp_path / "g.npz", **arrays)

@@ -77,6 +77,7 @@ def test_the_advice_on_doubtful_ids_gives_the_right_features(text, x, tmp_path):
         ("id,y\n0,1\n1,-1\n2,-1\n", {}, ["1", "-1", "-1", None]),
         ("id,y\n0,0\n1,1\n2,-1\n", {"no_label": []}, ["0", "1", "-1", None]),
         ("id,y\n0,p\n1,q\n2,unknown\n", {"no_label": "unknown"}, ["p", "q", None, None]),
+        ("0 1\n1 1\n2 0\n3 0\n4 0\n", {}, ["1", "1", "0", "0", "0"]),
         ("4\n2\n4\n2\n", {}, ["4", "2", "4", "2"]),
         ("id,cat,dog\n0,1,0\n1,0,1\n2,0,0\n3,1,0\n", {}, ["cat", "dog", None, "cat"]),
         ("0,7,p\n1,8,q\n2,9,q\n", {"label_column": 3}, ["p", "q", "q", None]),
@@ -162,8 +163,7 @@ def people():
 def read_people(folder, table, csv=(), **settings):
     edges = "".join(f"{k},{(k + 1) % 400}\n" for k in range(400))
     text = table.to_csv(index=False, **dict(csv))
-    label = {"label_column": "rich"} if "rich" in table else {}
-    return read(folder, edges, features=text, **label, **settings)
+    return read(folder, edges, features=text, label_column="rich", **settings)
 
 
 def test_a_raw_table_becomes_features_that_a_linear_model_can_use(people, tmp_path):
@@ -205,6 +205,13 @@ def test_raw_features_are_not_rescaled_and_codes_can_be_categories(tmp_path):
     text = "id,a,shop\n0,500,7\n1,25,7\n2,0,9\n3,75,9\n"
     data = read(tmp_path, features=text, raw_features=True, category_columns="shop")
     assert data.graph.x.toarray().tolist() == [[500, 1, 0], [25, 1, 0], [0, 0, 1], [75, 0, 1]]
+
+
+def test_a_row_may_be_very_wide(tmp_path):
+    x = np.random.default_rng(0).random((4, 6000))
+    np.savetxt(tmp_path / "x.csv", x, delimiter=",")
+    data = Files(edges=write(tmp_path, RING), features=tmp_path / "x.csv").read()
+    np.testing.assert_allclose(data.graph.x.toarray(), x, rtol=1e-6)
 
 
 def test_lists_of_feature_numbers_in_json(tmp_path):

@@ -121,6 +121,11 @@ def test_python_takes_what_the_command_takes(tmp_path):
     np.testing.assert_array_equal(again.graph.x.toarray()[[0, 2]], x[[0, 2]])
 
 
+def test_networkx_marks_the_two_sides():
+    assert as_data(nx.complete_bipartite_graph(1, 2)).side.tolist() == [0, 1, 1]
+    assert as_data(PATH).side is None
+
+
 def test_a_split_by_node():
     split = as_data(PATH, labels=list("pqpq"), split={0: "train", 1: "train", 3: "test"}).split
     assert (split.train.tolist(), split.test.tolist()) == ([0, 1], [3])

@@ -1,3 +1,4 @@
+label: Actor
 _target_: rege_bench.data.published.Heterophilous
 graph: actor
 lcc: false

@@ -1,3 +1,4 @@
+label: Chameleon
 _target_: rege_bench.data.published.Heterophilous
 graph: chameleon_filtered
 lcc: false

@@ -1,3 +1,4 @@
+label: Minesweeper
 _target_: rege_bench.data.published.Heterophilous
 graph: minesweeper
 lcc: false

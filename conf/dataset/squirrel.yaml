@@ -1,3 +1,4 @@
+label: Squirrel
 _target_: rege_bench.data.published.Heterophilous
 graph: squirrel_filtered
 lcc: false

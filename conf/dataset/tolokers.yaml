@@ -1,3 +1,4 @@
+label: Tolokers
 _target_: rege_bench.data.published.Heterophilous
 graph: tolokers
 lcc: false

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from rege_bench.data.base import UNLABELLED, Data
-from rege_bench.data.reading.cells import MISSING, as_ids, head_of, is_number, numbers_in, text_of
+from rege_bench.data.reading.cells import MISSING, as_ids, is_number, numbers_in
 from rege_bench.data.reading.network import ByNode
 from rege_bench.data.reading.node_table import NodeTable
 from rege_bench.data.reading.options import Reading, listed
-from rege_bench.data.reading.table import node_key, rows_where
+from rege_bench.data.reading.table import head_of, node_key, rows_where, text_of
 from rege_bench.errors import require
 from rege_bench.graph import Split
 

@@ -33,7 +33,7 @@ def assemble(
     """`encoding` is that of a fitted model. Without one, a table of features gets its own."""
     require(encoding is None or isinstance(encoding, Encoding), "`encoding` is no Data.encoding.")
     pa.default_memory_pool().release_unused()  # Arrow keeps what it parsed the edges in.
-    roles = Roles(network, features, labels, split, reading)
+    roles = Roles(network, features, labels, split, reading, predicts=encoding is not None)
     ids, notes = _all_ids(network, roles)
     data = _structure(network, ids, reading, [*roles.notes(), *notes])
     if roles.labels is not None:
@@ -103,6 +103,9 @@ def _structure(network: Network, ids: pa.Array, reading: Reading, notes: list[st
         how[-1] += " (dataset.directed=true keeps the rows' direction)"
     if network.sides:
         side = np.asarray(pc.starts_with(ids, f"{network.sides[1]}:").cast(pa.int8()))
+    elif network.second_side is not None:
+        side = np.asarray(pc.is_in(ids, network.second_side).cast(pa.int8()))
+    if side is not None:
         how.append(f"two-sided, with {(side == 0).sum():,} and {side.sum():,} nodes")
     notes = [f"{network.name}: {'; '.join(how)}.", *network.notes, *notes, *edges.notes]
     if not network.fixed:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import Table, rows_where
+from rege_bench.data.reading.table import Table, head_of, rows_where, text_of
 
 MISSING = r"(?i)^(n/?a|<na>|nan|nat|null|none|\\N|[-?.]|#[a-z/0]+[!?]|#n/a)$"
 _NUMBER = r"^[-+]?(((\d+|[1-9]\d{{0,2}}({1}\d{{3}})+)({0}\d*)?|{0}\d+)(e[-+]?\d+)?|inf|infinity)$"
@@ -31,35 +31,17 @@ def is_number(cell: str) -> bool:
     return re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", cell) is not None
 
 
-def text_of(column: pa.Array) -> pa.Array:
-    if pa.types.is_nested(column.type):
-        return pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()], "str")
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_nan(column), None, column.cast(pa.float64()))
-        if pc.all(
-            pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 1e18))
-        ).as_py():
-            column = column.cast(pa.int64(), safe=False)
-    return column.cast(pa.string())
-
-
-def head_of(column: pa.Array, count: int = 200) -> list[str]:
-    """The first filled cells, as text."""
-    return list(text_of(column.drop_null()[:count]).drop_null().to_pylist())
-
-
 def as_ids(text: pa.Array) -> pa.Array:
     """Whole numbers lose the 2.0 of pandas, the 2.000000e+00 of NumPy and the 1e+05 of R."""
     if not all(map(is_number, head_of(text, 20))) or not pc.ascii_is_decimal(text).false_count:
         return text
     powers = pc.match_substring_regex(text, r"^-?\d(\.\d+)?[eE]\+(0\d|10)$")
-    whole = (
-        text_of(pc.if_else(powers, text, None).cast(pa.float64())) if powers.true_count else text
-    )
-    plain = pc.replace_substring_regex(pc.coalesce(whole, text), r"\.0+$", "")
-    return (
-        text if pc.match_substring_regex(plain, r"^-?\d+$").false_count or plain == text else plain
-    )
+    plain = text
+    if powers.true_count:
+        plain = pc.coalesce(text_of(pc.if_else(powers, text, None).cast(pa.float64())), text)
+    plain = pc.replace_substring_regex(plain, r"\.0+$", "")
+    all_whole = not pc.match_substring_regex(plain, r"^-?\d+$").false_count
+    return plain if all_whole and plain != text else text
 
 
 def numbers_in(table: Table, k: int, reading: Reading) -> Values:

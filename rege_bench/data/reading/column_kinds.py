@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rege_bench.data.reading.cells import head_of, is_number, numbers_in, text_of
+from rege_bench.data.reading.cells import is_number, numbers_in
 from rege_bench.data.reading.dates import day_comes_first, holds_dates
 from rege_bench.data.reading.encoding import Feature, lists_in, names_in
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import MAX_COLUMNS, Table
+from rege_bench.data.reading.table import MAX_COLUMNS, Table, head_of, text_of
 
 MAX_CATEGORIES = 500
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|zip|zipcode|postcode)|^index|^idx)$|[a-z](Id|ID)$")

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rege_bench.data.reading.cells import MISSING, Values, by_row, head_of, text_of
-from rege_bench.data.reading.table import Table, rows_where
+from rege_bench.data.reading.cells import MISSING, Values, by_row
+from rege_bench.data.reading.table import Table, head_of, rows_where, text_of
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY_AND_MONTH = r"^(?P<first>\d\d?)(?:/(?P<second>\d\d?)/\d\d|[-.](?P<other>\d\d?)[-.]\d{4})"

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from rege_bench.data.reading.table import Table, require_size
-from rege_bench.errors import RegeError
+from rege_bench.errors import RegeError, require
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 SAMPLE_LINES = 200
@@ -54,26 +54,25 @@ def read_delimited(name: str, content: bytes, separator: str | None = None) -> T
     require_size(name, content.count(b"\n"), width)
     content = _tidied(content, separator, len(comments))
     columns, numbers, odd = _parsed(content, separator, width, len(comments))
-    placed = {}
-    for number, text in odd.items():
-        cells = _cells(text, separator)
-        if any(cells) and not text.lstrip().startswith(("#", "%")):
-            on_top = not len(numbers) or number < numbers[0]
-            placed[number] = _fitted(cells, width, rows, text) if on_top else cells
     if len(numbers) + len(odd) + len(comments) < content.count(b"\n") + (content[-1:] != b"\n"):
         _check_quotes(name, content, separator, len(comments))
-    for number, cells in placed.items():
-        if any(cells[width:]):
-            raise RegeError(
-                f"{name}, line {number}: {len(cells)} cells, where most rows have {width}. If each"
-                " row lists a node and its neighbours, add dataset.format=adjlist."
-            )
-    if placed:
-        numbers = np.r_[numbers, list(placed)]
-        order = np.argsort(numbers, kind="stable")
-        numbers = numbers[order]
+    short = {}
+    for number, text in odd.items():
+        cells = _cells(text, separator)
+        if not any(cells) or text.lstrip().startswith(("#", "%")):
+            continue
+        on_top = not len(numbers) or number < numbers[0]
+        short[number] = _fitted(cells, width, rows, text) if on_top else cells
+        require(
+            not any(short[number][width:]),
+            f"{name}, line {number}: {len(cells)} cells, where most rows have {width}. If each row"
+            " lists a node and its neighbours, add dataset.format=adjlist.",
+        )
+    if short:  # They go back to their places, with blanks at the right.
+        order = np.argsort(np.r_[numbers, list(short)], kind="stable")
+        numbers = np.r_[numbers, list(short)][order]
         for k, column in enumerate(columns):
-            more = pa.array(["".join(cells[k : k + 1]) for cells in placed.values()])
+            more = pa.array(["".join(cells[k : k + 1]) for cells in short.values()])
             columns[k] = pa.concat_arrays([column, more]).take(order)
     how = (f"separated by {SEPARATORS.get(separator, separator)}",) * (width > 1)
     remarks = list(filter(None, comments))
@@ -82,6 +81,8 @@ def read_delimited(name: str, content: bytes, separator: str | None = None) -> T
 
 def _cells(line: str, separator: str) -> list[str]:
     line = line.replace("\t", " ").strip() if separator == " " else line
+    if separator not in line:  # A wide row would pass the csv module's limit for one cell.
+        return [line.strip().strip('"')]
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rege_bench.data.reading.cells import as_ids, head_of, is_number, text_of
+from rege_bench.data.reading.cells import as_ids, is_number
 from rege_bench.data.reading.dates import holds_dates
 from rege_bench.data.reading.edge_header import LIKELY_ENDS, named_ends
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import Table
+from rege_bench.data.reading.table import Table, head_of, text_of
 from rege_bench.errors import require
 
 WEIGHTS = ("weight.*", "edgeweight", "value", "count", "strength")

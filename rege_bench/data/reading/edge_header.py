@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from rege_bench.data.reading.cells import head_of, is_number
+from rege_bench.data.reading.cells import is_number
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import Table, plain_name
+from rege_bench.data.reading.table import Table, head_of, plain_name
 from rege_bench.errors import RegeError
 
 Pairs = tuple[tuple[str, str], ...]

@@ -2,19 +2,28 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rege_bench.data.reading import edge_columns
-from rege_bench.data.reading.cells import MISSING, head_of, is_number, numbers_in, text_of
+from rege_bench.data.reading.cells import MISSING, is_number, numbers_in
 from rege_bench.data.reading.edge_header import LIKELY_ENDS, EdgeHeader, named_ends, stem
 from rege_bench.data.reading.header import below_header
 from rege_bench.data.reading.matrix_table import matrix_network
 from rege_bench.data.reading.network import Network, coded, two_sided
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import TOTALS, Table, listing, plain_name, rows_where
+from rege_bench.data.reading.table import (
+    TOTALS,
+    Table,
+    head_of,
+    listing,
+    plain_name,
+    rows_where,
+    text_of,
+)
 
 # Two columns that are named after different ones of these hold different kinds of node.
 KINDS = (
@@ -34,6 +43,7 @@ def edge_network(table: Table, reading: Reading, known_ids: Collection[str] = ()
     if not table.names and len(table) == 2 and table.width > 4 and not reading.source_column:
         rows = [("row 1", table.row(0)), ("row 2", table.row(1))]  # A saved edge_index.
         table = Table.of_columns(table.name, rows, "one edge a column")
+    table = _with_cytoscape_ends(table)
     ends = edge_columns.end_columns(table, reading)
     columns, titles = [text_of(table.columns[k]) for k in ends], [table.title(k) for k in ends]
     _check_rows(table, columns, titles)
@@ -62,6 +72,18 @@ def edge_network(table: Table, reading: Reading, known_ids: Collection[str] = ()
         integer_ids=table.in_memory and all(table.columns[k].type != pa.string() for k in ends),
         sides=sides,
     )
+
+
+def _with_cytoscape_ends(table: Table) -> Table:
+    """Cytoscape's edge table has the ends only within each edge's name, as in "a (pp) b"."""
+    if not (table.names and table.matches("interaction")) or named_ends(table.names):
+        return table
+    for k in table.matches("name")[:1]:
+        parts = pc.extract_regex(text_of(table.columns[k]), r"^(?P<a>.+) \(.+\) (?P<b>.+)$")
+        if not parts.null_count:
+            columns, names = [*table.columns, *parts.flatten()], [*table.names, "source", "target"]
+            return replace(table, columns=columns, names=names)
+    return table
 
 
 def _check_rows(table: Table, ends: list[pa.Array], titles: list[str]) -> None:

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from rege_bench.data.reading.cells import numbers_in, text_of
+from rege_bench.data.reading.cells import numbers_in
 from rege_bench.data.reading.dates import day_comes_first, days_in
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import Table, listing, rows_where
+from rege_bench.data.reading.table import Table, listing, rows_where, text_of
 from rege_bench.errors import require
 from rege_bench.settings import Savable
 

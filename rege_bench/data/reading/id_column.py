@@ -6,10 +6,10 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rege_bench.data.reading.cells import as_ids, head_of, text_of
+from rege_bench.data.reading.cells import as_ids
 from rege_bench.data.reading.network import Network
 from rege_bench.data.reading.options import Reading, is_none
-from rege_bench.data.reading.table import Table, plain_name, rows_where
+from rege_bench.data.reading.table import Table, head_of, plain_name, rows_where, text_of
 
 ID_NAMES = (
     "id", "nodeid", "node", "nodes", "nodeidx", "vertexid", "vertex", "nodename", "name", "index",
@@ -140,9 +140,10 @@ def _likely_column(table: Table, network: Network) -> int | None:
         )
     if suspects:
         return max(suspects, key=match)
-    raise table.unclear(
-        f"no column holds {example}", "Add one, and name it with dataset.id_column."
-    )
+    advice = "Add one, and name it with dataset.id_column."
+    if network.ids_by_position(len(table)) is not None:
+        advice = "If its rows are the nodes in order, add dataset.id_column=none."
+    raise table.unclear(f"no column holds {example}", advice)
 
 
 def _refuse_shifted(table: Table, k: int, network: Network) -> None:

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rege_bench.data.reading.cells import as_ids, head_of, is_number, numbers_in, text_of
+from rege_bench.data.reading.cells import as_ids, is_number, numbers_in
 from rege_bench.data.reading.edge_header import named_ends
 from rege_bench.data.reading.network import Network, counted, of_matrix, two_sided
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import Table
+from rege_bench.data.reading.table import Table, head_of, text_of
 from rege_bench.errors import require
 
 

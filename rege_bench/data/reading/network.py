@@ -40,8 +40,9 @@ class Network:
 
     An edge list is open: its nodes get sorted, and a node table may add some. A matrix or a Python
     graph is `fixed`, with its own nodes in its own order. `nodes` holds these as the user's
-    objects, and `named` is false where they are only positions. `sides` names the two kinds of
-    node of a two-sided graph. `directed` is None where the source does not say.
+    objects, and `named` is false where they are only positions. `directed` is None where the
+    source does not say. In a two-sided graph, either the ids start with the names of their `sides`,
+    or `second_side` lists those of one.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Network:
     nodes: list[Any] | None = None
     integer_ids: bool = False
     sides: tuple[str, str] | None = None
+    second_side: pa.Array | None = None
     features: Table | ByNode | None = None
     labels: ByNode | None = None
     split: ByNode | None = None

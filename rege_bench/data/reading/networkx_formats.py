@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rege_bench.data.cleaning import require_nodes
 from rege_bench.data.reading.delimited import data_lines, utf8
@@ -23,8 +24,8 @@ def of_networkx(name: str, graph: Any, reading: Reading, how: str) -> Network:
     """The graph with its nodes in its own order, and without their attributes."""
     require_nodes(len(graph))
     require(
-        not (reading.bipartite or reading.source_column or reading.target_column),
-        f"{name} has its own nodes and edges. Leave bipartite and the ends' columns out.",
+        not (reading.source_column or reading.target_column),
+        f"{name} is no table of edges. Leave dataset.source_column and dataset.target_column out.",
     )
     number = {node: k for k, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
@@ -34,7 +35,21 @@ def of_networkx(name: str, graph: Any, reading: Reading, how: str) -> Network:
     weights, weighing = edge_weights(table, [], reading, blank=1.0)
     ids = keys_of(graph)
     said = f"{len(edges):,} edges", how, *weighing
-    return Network(name, ids, pairs, weights, graph.is_directed(), said, fixed=True, nodes=[*graph])
+    network = Network(name, ids, pairs, weights, graph.is_directed(), said, fixed=True)
+    return replace(network, nodes=list(graph), second_side=_second_side(name, graph, reading))
+
+
+def _second_side(name: str, graph: Any, reading: Reading) -> pa.Array | None:
+    """networkx marks the two sides with 0 and 1 in the attribute `bipartite`."""
+    sides = {node: str(side) for node, side in graph.nodes(data="bipartite")}
+    marked = set(sides.values()) == {"0", "1"}
+    require(
+        marked or not reading.bipartite,
+        f"{name} can be two-sided only if each node has the attribute bipartite, 0 or 1.",
+    )
+    if not marked or reading.bipartite is False:
+        return None
+    return keys_of(node for node, side in sides.items() if side == "1")
 
 
 def attribute_table(name: str, graph: Any, keys: Iterable[str]) -> Table:
@@ -63,7 +78,9 @@ def _from_file(
     if all(label == str(node) for node, label in graph.nodes(data="label")):
         drawing.add("label")
     kept = [key for key in keys if key not in drawing]
-    return replace(network, features=attribute_table(name, graph, kept) if kept else None)
+    if not kept:
+        return network
+    return replace(network, features=replace(attribute_table(name, graph, kept), in_memory=False))
 
 
 def _renamed(graph: Any, attribute: str) -> Any:

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rege_bench.data.reading.cells import MISSING, head_of, is_number, text_of
+from rege_bench.data.reading.cells import MISSING, is_number
 from rege_bench.data.reading.header import below_header
 from rege_bench.data.reading.id_column import ID_NAMES, id_column, ids_in
 from rege_bench.data.reading.network import Network
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import TOTALS, Table, plain_name, rows_where
+from rege_bench.data.reading.table import TOTALS, Table, head_of, plain_name, rows_where, text_of
 from rege_bench.errors import require
 
 
@@ -56,7 +56,8 @@ def node_table(table: Table, network: Network, reading: Reading) -> NodeTable:
             row, f"the id in {table.title(k)} is empty. Delete a row of units or notes."
         )
     _refuse_other_rows(table, k, ids, network)
-    return _without_repeats(NodeTable(table.said(f"ids from {table.title(k)}"), ids, k))
+    table = table if table.keyed else table.said(f"ids from {table.title(k)}")
+    return _without_repeats(NodeTable(table, ids, k))
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,10 @@ class _NodeHeader:
             return False
         counting = [[str(first + k) for k in range(len(cells))] for first in (0, 1)]
         if cells == counting[0]:  # The names that pandas makes up, or a row of node 0.
-            fits = self.network.ids_by_position(len(below), exactly=True) is not None
-            return len(cells) > 3 or fits or (len(cells) > 1 and table.recurs(0, ["0"], [0]))
+            first = head_of(below.columns[0])
+            if table.width > 1 and all(map(str.isdigit, first)) and len(set(first)) == len(first):
+                return table.recurs(0, ["0"], [0])
+            return table.width > 2 or bool(self.network.ids_by_position(len(below), exactly=True))
         words = sum(map(_is_word_above_numbers, cells[:200], below.columns))
         if self.is_id(cells[0]):
             return words > 1

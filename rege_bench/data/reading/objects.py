@@ -18,8 +18,9 @@ from rege_bench.data.reading.network import ByNode, Network
 from rege_bench.data.reading.networkx_formats import attribute_table, of_networkx
 from rege_bench.data.reading.options import Reading
 from rege_bench.data.reading.pyg import of_pyg, plain
-from rege_bench.data.reading.sources import read_network, table_by_node
+from rege_bench.data.reading.sources import read_network
 from rege_bench.data.reading.table import Table, keys_of, listing
+from rege_bench.data.reading.table_formats import table_by_node
 from rege_bench.errors import require
 from rege_bench.graph import Graph
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from rege_bench.data.reading import answers
 from rege_bench.data.reading.network import ByNode, Network
 from rege_bench.data.reading.node_table import NodeTable, node_table
-from rege_bench.data.reading.options import Reading, is_none
+from rege_bench.data.reading.options import Column, Reading, is_none
 from rege_bench.data.reading.table import Table, listing
 from rege_bench.errors import require
 
@@ -16,7 +16,14 @@ class Roles:
     """What is not given comes from the network, if that has any. A table may have several roles."""
 
     def __init__(
-        self, network: Network, features: Given, labels: Given, split: Given, reading: Reading
+        self,
+        network: Network,
+        features: Given,
+        labels: Given,
+        split: Given,
+        reading: Reading,
+        *,
+        predicts: bool,
     ) -> None:
         self._network, self._reading = network, reading
         self._tables: dict[Table, NodeTable] = {}
@@ -29,9 +36,18 @@ class Roles:
             labels = network.features if len(named) == 1 else None
         if split is None and reading.split_column is not None:
             split = _first_table("split_column", labels, features, network.features)
+        if predicts:  # New nodes' table need not have the columns of the answers.
+            labels = None if self._lacks(labels, reading.label_column) else labels
+            split = None if self._lacks(split, reading.split_column) else split
         self.labels = self._labels(network.labels if labels is None else labels)
         self.split = self._split(network.split if split is None else split)
         self._require_id_column_used()
+
+    def _lacks(self, given: Given, column: Column | None) -> bool:
+        if not isinstance(given, Table) or column is None:
+            return False
+        rows = self._rows(given)
+        return rows is self.features and not rows.table.matches(column)
 
     def _with_ids(self, given: Given) -> NodeTable | ByNode | None:
         if isinstance(given, Table):

@@ -3,26 +3,22 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
-import unicodedata
 import zipfile
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from rege_bench.data.formats import matrix_in, parsing
-from rege_bench.data.reading import matrix_formats, networkx_formats
+from rege_bench.data.reading import matrix_formats, networkx_formats, table_formats
 from rege_bench.data.reading.delimited import read_delimited, utf8
-from rege_bench.data.reading.edge_header import named_ends
 from rege_bench.data.reading.edge_table import edge_network
 from rege_bench.data.reading.network import ByNode, Network
 from rege_bench.data.reading.options import Reading
-from rege_bench.data.reading.table import Table, listing, node_key, plain_name, require_size
+from rege_bench.data.reading.table import Table, listing
 from rege_bench.errors import RegeError, require
 
 MAX_BYTES = 2_000_000_000
@@ -58,16 +54,9 @@ KNOWN = (
     "The known formats are delimited text (CSV, TSV), Excel, Parquet, Feather, JSON, GraphML, GEXF,"
     " GML, Pajek, Matrix Market, SIF, networkx's edge and adjacency lists, npz, npy and mat."
 )
-SHEET_NAMES = {
-    "edge_sheet": ("edge", "link", "tie", "relation"),
-    "features": ("feature", "node", "vert", "attribute"),
-    "labels": ("label", "class", "node", "vert", "attribute"),
-    "split": ("split", "node", "vert"),
-}
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """A file's unpacked `content`."""
 
     name: str
@@ -84,18 +73,13 @@ class Source:
         with parsing(path.name, "a readable file"):
             inner, stream = _unpacked(path)
             require(inner.suffix.lower() != ".tar", f"{path.name} is an archive. Unpack it first.")
-            content = io.BytesIO()
+            buffer = io.BytesIO()
             with stream:
                 while block := stream.read(2**24):
-                    content.write(block)
-                    require(content.tell() <= MAX_BYTES, too_large)
-        return Source(
-            path.name, format or _format(path.name, inner, content.getvalue()), content.getvalue()
-        )
-
-    @property
-    def stream(self) -> io.BytesIO:
-        return io.BytesIO(self.content)
+                    buffer.write(block)
+                    require(buffer.tell() <= MAX_BYTES, too_large)
+        content = buffer.getvalue()
+        return Source(path.name, format or _format(path.name, inner, content), content)
 
 
 def _unpacked(path: Path) -> tuple[PurePath, Any]:
@@ -139,7 +123,7 @@ def _format(name: str, inner: PurePath, content: bytes) -> str:
 
 
 def read_network(path: Path, reading: Reading, known_ids: Collection[str] = ()) -> Network:
-    found = _graph_or_table(Source.open(path, reading.format), reading, "edge_sheet")
+    found = _graph_or_table(Source.open(path, reading.format), reading, "edges")
     return edge_network(found, reading, known_ids) if isinstance(found, Table) else found
 
 
@@ -153,12 +137,8 @@ def read_node_files(paths: list[Path | None], reading: Reading) -> list[Table | 
             continue
         source = Source.open(path)
         earlier = [table for (content, _), table in tables.items() if content == source.content]
-        # A workbook may have a sheet for each role.
-        given = (
-            earlier[0]
-            if earlier and source.format != "excel"
-            else _node_data(source, reading, role)
-        )
+        reusable = earlier and source.format != "excel"  # A workbook has several sheets.
+        given = earlier[0] if reusable else _node_data(source, reading, role)
         if isinstance(given, Table):
             given = tables.setdefault((source.content, given.how), given)
         found.append(given)
@@ -168,11 +148,10 @@ def read_node_files(paths: list[Path | None], reading: Reading) -> list[Table | 
 def _node_data(source: Source, reading: Reading, role: str) -> Table | ByNode:
     if source.format in ("npy", "npz", "mtx"):
         with parsing(source.name, f"a readable {source.format} file"):
-            matrix = (
-                matrix_formats.read_mtx(source.content)
-                if source.format == "mtx"
-                else matrix_in(source.stream)
-            )
+            if source.format == "mtx":
+                matrix = matrix_formats.read_mtx(source.content)
+            else:
+                matrix = matrix_in(io.BytesIO(source.content))
         if matrix is not None:
             require(role != "split" and np.ndim(matrix), f"{source.name} cannot hold the {role}.")
             return ByNode(source.name, matrix)
@@ -187,107 +166,19 @@ def _node_data(source: Source, reading: Reading, role: str) -> Table | ByNode:
 
 
 def _graph_or_table(source: Source, reading: Reading, role: str) -> Table | Network:
-    name, format, of_edges = source.name, source.format, role == "edge_sheet"
+    name, format, content = source
     with parsing(name, f"a readable {'text' if format in ('table', 'matrix') else format} file"):
         if format == "excel":
-            return _sheet(source, role, reading.edge_sheet if of_edges else reading.node_sheet)
+            return table_formats.read_sheet(name, content, role, reading)
         if format in ("parquet", "feather"):
-            return _arrow_table(source)
+            return table_formats.read_arrow(name, format, content)
         if format in ("json", "jsonl"):
-            return _json(source, reading, of_edges)
+            return table_formats.read_json(name, format, content, role, reading)
         if format in networkx_formats.READERS:
-            return networkx_formats.READERS[format](name, source.content, reading)
+            return networkx_formats.READERS[format](name, content, reading)
         if format in matrix_formats.FORMATS:
-            return matrix_formats.read_matrix_graph(name, format, source.content, reading)
-        content = utf8(name, source.content)
-        if of_edges and networkx_formats.has_edge_dicts(content):
+            return matrix_formats.read_matrix_graph(name, format, content, reading)
+        content = utf8(name, content)
+        if role == "edges" and networkx_formats.has_edge_dicts(content):
             return networkx_formats.read_edge_dicts(name, content, reading)
         return read_delimited(name, content, reading.separator)
-
-
-def _arrow_table(source: Source) -> Table:
-    import pandas as pd
-    import pyarrow.parquet
-
-    if source.format == "parquet":
-        size = pyarrow.parquet.read_metadata(source.stream)
-        require_size(source.name, size.num_rows, size.num_columns)
-    read = pd.read_parquet if source.format == "parquet" else pd.read_feather
-    frame = read(source.stream, dtype_backend="pyarrow")
-    return replace(Table.of_frame(source.name, frame, source.format.title()), in_memory=False)
-
-
-def _sheet(source: Source, role: str, chosen: int | str | None) -> Table:
-    """The chosen sheet, or else the only one that holds a table, or is named after its role."""
-    import pandas as pd
-
-    frames = pd.read_excel(
-        source.stream, None, header=None, dtype=object, keep_default_na=False, engine="calamine"
-    )
-    sheets = {}
-    for title, frame in frames.items():
-        cells = [
-            pa.array(
-                [
-                    None if pd.isna(cell) else unicodedata.normalize("NFC", node_key(cell))
-                    for cell in frame[k]
-                ],
-                pa.string(),
-            )
-            for k in frame
-        ]
-        sheets[title] = Table.of_cells(
-            source.name, cells, np.arange(len(frame)) + 1, how=(f"sheet {title}",)
-        )
-    titles, setting = list(sheets), "edge_sheet" if role == "edge_sheet" else "node_sheet"
-    if chosen is not None:
-        found = [title for k, title in enumerate(titles, 1) if chosen in (k, title)]
-        found = found or [title for title in titles if plain_name(title) == plain_name(str(chosen))]
-    else:
-        filled = [title for title in titles if len(sheets[title])]
-        found = [title for title in filled if sheets[title].width > 1] or filled or titles[:1]
-        for word in SHEET_NAMES[role]:
-            found = [title for title in found if word in title.lower()] or found
-        notes = ("readme", "notes", "note", "about", "info", "metadata", "legend")
-        found = [title for title in found if plain_name(title) not in notes] or found
-    require(
-        len(found) == 1,
-        f"{source.name} has the sheets {listing(titles)}. Pick one by its name or position, as in"
-        f" dataset.{setting}={titles.index((found or titles)[0]) + 1}.",
-    )
-    return sheets[found[0]]
-
-
-def _json(source: Source, reading: Reading, of_edges: bool) -> Table | Network:
-    name, lines = source.name, source.format == "jsonl"
-    value = (
-        [json.loads(line) for line in source.stream if line.strip()]
-        if lines
-        else json.loads(source.content)
-    )
-    if isinstance(value, dict) and (graph := networkx_formats.of_json(name, value, reading)):
-        return graph
-    if isinstance(value, list):
-        records = [row if isinstance(row, dict) else dict(enumerate(row)) for row in value]
-        return Table.of_records(name, records, "JSON")
-    keys = [plain_name(key) for key in value]
-    lengths = {len(cells) if isinstance(cells, list | dict) else None for cells in value.values()}
-    if len(lengths) == 1 and (named_ends(keys) if of_edges else {"id", "node"} & set(keys)):
-        # A list or a mapping for each column, as pandas writes by default.
-        columns = (
-            (key, list(v.values()) if isinstance(v, dict) else v) for key, v in value.items()
-        )
-        return Table.of_columns(name, columns, "JSON")
-    if of_edges:
-        return networkx_formats.of_neighbours(name, value, reading, "JSON lists of neighbours")
-    return table_by_node(name, value, "JSON")
-
-
-def table_by_node(name: str, by_node: Any, how: str = "") -> Table:
-    """From a mapping of nodes to a value, a list or a mapping."""
-    records = [
-        {**(row if isinstance(row, dict) else {"value": row}), "": node_key(node)}
-        for node, row in by_node.items()
-    ]
-    table = Table.of_records(name, records, how)
-    return replace(table, index=(table.names or []).index(""), keyed=True) if records else table

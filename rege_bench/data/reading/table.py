@@ -52,6 +52,22 @@ def column_of(values: Any) -> pa.Array:
     return column
 
 
+def text_of(column: pa.Array) -> pa.Array:
+    """A column of any type as text. Floats that are all whole lose their .0."""
+    if pa.types.is_nested(column.type):
+        return pa.array([cell if cell is None else str(cell) for cell in column.to_pylist()], "str")
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column.cast(pa.float64()))
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 1e18))
+        column = column if whole.false_count else column.cast(pa.int64(), safe=False)
+    return column.cast(pa.string())
+
+
+def head_of(column: pa.Array, count: int = 200) -> list[str]:
+    """The first filled cells, as text."""
+    return list(text_of(column.drop_null()[:count]).drop_null().to_pylist())
+
+
 def without_blanks(text: pa.Array) -> pa.Array:
     blank = pc.equal(text, "")
     return pc.if_else(blank, None, text) if blank.true_count else text
