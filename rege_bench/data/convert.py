@@ -129,7 +129,7 @@ class PygDataset(Dataset):
     dataset: str
     arguments: dict[str, Any] | None = None
     split_number: NonNegativeInt | None = None
-    weight_column: str | None = None
+    weight_column: int | str | None = None
     directed: bool | None = None
 
     def read(self) -> Data:

@@ -80,7 +80,7 @@ def label_columns(
     raise table.unclear(
         "it is not plain which column holds the classes."
         if classes
-        else "no column looks like classes, since each has a value for every node.",
+        else "no column looks like classes, since each differs from node to node.",
         f"Name it, as in dataset.label_column={table.typed(likeliest)}.",
     )
 
@@ -117,7 +117,7 @@ def labels_in(rows: NodeTable, columns: list[int]) -> ByNode:
 def label_list(name: str, labels: Any) -> list[Any]:
     """One label a node, from a list, a row, a column or a one-hot matrix."""
     if isinstance(labels, list) and not any(
-        np.ndim(label) and not isinstance(label, tuple) for label in labels
+        isinstance(label, list | np.ndarray) and np.ndim(label) for label in labels
     ):
         return [label.item() if hasattr(label, "item") else label for label in labels]
     require(

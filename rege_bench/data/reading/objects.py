@@ -108,7 +108,11 @@ def features_of(features: Any, graph: Any) -> Table | ByNode:
     for node, row in features.items():
         require(row is not None, f"The node {node!r} has no features.")
     rows = np.array([plain(row) for row in features.values()], dtype=np.float32)
-    return ByNode(name, rows, keys_of(features))
+    ids = keys_of(features)
+    require(
+        len(ids.unique()) == len(ids), 'features: two nodes are spelled alike, as 1 and "1" are.'
+    )
+    return ByNode(name, rows, ids)
 
 
 def answers_of(role: str, given: Any, graph: Any, features: Any, table: Any) -> Table | ByNode:
