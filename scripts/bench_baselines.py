@@ -1,4 +1,4 @@
-"""Time the newer baselines beside the peers that have them, with the same widths and epochs.
+"""Time the newer baselines and Nettack beside their peers, with the same widths and epochs.
 
 Usage: python scripts/bench_baselines.py
 It needs the real graphs, and `make peers`.
@@ -8,13 +8,16 @@ import contextlib
 import io
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import torch
 from torch_geometric.data import Data
 from torch_geometric.transforms import GDC
 
-from rege_bench.compute import tensor
+from rege_bench.attacks.nettack import Nettack
+from rege_bench.attacks.targeted import Target
+from rege_bench.compute import array, tensor
 from rege_bench.data.published import Citation
 from rege_bench.defenses.appnp import APPNP
 from rege_bench.defenses.diffusion import largest_pageranks
@@ -93,10 +96,41 @@ def defenses(graph: Graph, labels: Labels) -> Rows:
     yield "Soft Median's diffusion", "PyG", ours, cpu_seconds(lambda: their_diffusion(data))
 
 
+def nettack(graph: Graph, labels: Labels) -> Rows:
+    """Five flips for one target, given the surrogate. Each side's first target is a warm-up."""
+    data, (x, a) = as_pyg(graph, labels), deeprobust.matrices(graph)
+    sizes, y = (x.shape[1], 16, labels.num_classes), array(data.y)
+    gcn = deeprobust.load("defense").GCN(*sizes, with_relu=False, with_bias=False, device="cpu")
+    with deeprobust.sandbox(0):
+        gcn.fit(x, a, y, labels.train)
+    h, structure = x @ array(gcn.gc1.weight @ gcn.gc2.weight), graph.structure()
+    with greatx.without_extensions():
+        their_nettack = deeprobust.load("targeted_attack").Nettack
+    attacker = greatx.load("attack.targeted").Nettack(data)
+    attacker.setup_surrogate(torch.nn.ParameterList([w.data.T for w in gcn.parameters()]))
+
+    def ours(u: int) -> None:
+        Nettack().flips_at(Target(u, y[u], 5), h, structure, structure)
+
+    def with_deeprobust(u: int) -> None:
+        their_nettack(gcn, graph.num_nodes).attack(x, a, y, u, 5, verbose=False)
+
+    def with_greatx(u: int) -> None:
+        attacker.reset().attack(u, target_label=int(y[u]), num_budgets=5, disable=True)
+
+    def a_target(attack: Callable[[int], None]) -> float:
+        nodes = labels.validation[graph.degree[labels.validation] > 10][:4].tolist()
+        return float(np.mean([cpu_seconds(partial(attack, u)) for u in nodes][1:]))
+
+    our_seconds = a_target(ours)
+    yield "Nettack, a target", "DeepRobust", our_seconds, a_target(with_deeprobust)
+    yield "Nettack, a target", "GreatX", our_seconds, a_target(with_greatx)
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     cora = Citation(graph="cora", lcc=True).load()
     print("| Work | Peer | Ours, s | Peer, s | Ratio |", "|---|---|---|---|---|", sep="\n")
-    for case in (defenses,):
+    for case in (defenses, nettack):
         for work, peer, ours, theirs in case(cora.graph, cora.labels()):
             print(f"| {work} | {peer} | {ours:.2g} | {theirs:.2g} | {theirs / ours:.1f} |")

@@ -25,9 +25,10 @@ SHORTER = {
     "defense.max_locator_epochs": 20, "attack.block_size": 500, "defense.sigma": 0.4,
     "defense.encoder_epochs": 5, "defense.mlp_epochs": 5, "defense.width": 32,
 }  # fmt: skip
-GIVEN = ("none", "file", "prognn_meta")
+GIVEN = ("none", "file", "prognn_meta", "prognn_nettack")
+OTHER_BUDGETS = ("nettack", "label_noise", "feature_noise")  # tests/test_targeted.py has these.
 DEFENSES = OPTIONS.names("defense")
-ATTACKS = [name for name in OPTIONS.names("attack") if name not in GIVEN]
+ATTACKS = [name for name in OPTIONS.names("attack") if name not in GIVEN + OTHER_BUDGETS]
 
 
 def task_of(*overrides, shorter=True):

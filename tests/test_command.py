@@ -48,7 +48,7 @@ def test_help_lists_every_option_without_importing_torch():
         ("defense=rege_dd", "Did you mean rege_d?"),
         ("datset=cora", "Did you mean dataset?"),
         ("attack.rat=0.1", "Did you mean attack.rate?"),
-        ("attack.rate=10", "attack.rate=10 must be a share of the edges"),
+        ("attack.rate=10", "attack.rate=10 must be a share from 0 to 1"),
         ("attack.rate=-0.1", "from 0 to 1"),
         ("attack.rate=much", "should be a valid number"),
         ("runs=0", "runs=0 should be greater than 0"),

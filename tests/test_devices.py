@@ -22,6 +22,7 @@ JOBS = [
         f"attack=prbcd attack.threat=evasion defense={name} training.epochs=2"
         for name in ("soft_median", "stable")
     ),
+    "attack=nettack attack.min_degree=6 defense=gcn",
     "attack=none model=gat",
     "attack=none model=sage defense=gcn",
     "attack=none defense.scale.exact_up_to=20 defense.scale.anchors=30 defense.scale.components=20",

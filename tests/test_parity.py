@@ -10,6 +10,8 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from rege_bench.attacks.meta import Meta, Surrogate
+from rege_bench.attacks.nettack import Nettack
+from rege_bench.attacks.targeted import Target
 from rege_bench.compute import seeded
 from rege_bench.defenses import prognn, rgcn
 from rege_bench.defenses.appnp import APPNP
@@ -211,3 +213,18 @@ def test_the_diffusion_is_pygs(small, dense):
     whole = GDC().diffusion_matrix_exact(entries, a_hat[*entries], 60, "ppr", alpha=0.15)
     ours = largest_pageranks(small.graph.structure(), 0.15, 8).data.reshape(60, 8)
     np.testing.assert_allclose(ours, whole.topk(8).values, atol=1e-5)
+
+
+@pytest.mark.parametrize("cutoff", [0.004, 0.05])
+def test_nettack_picks_the_same_flips(cutoff, small, dense):
+    graph, network = small.graph, GCN(init="glorot").build(30, 3)
+    h = graph.x @ (network.first.weight @ network.second.weight).detach().numpy()
+    with greatx.without_extensions():
+        their_nettack = deeprobust.load("targeted_attack").Nettack
+    for u in np.flatnonzero(graph.degree >= 4)[:8].tolist():
+        theirs = their_nettack(their_gcn(network), 60)
+        theirs.attack(
+            *deeprobust.matrices(graph), small.classes, u, 3, ll_cutoff=cutoff, verbose=False
+        )
+        ours = Nettack(cutoff=cutoff).flips_at(Target(u, small.classes[u], 3), h, graph, graph)
+        np.testing.assert_array_equal(ours, theirs.structure_perturbations)

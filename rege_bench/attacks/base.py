@@ -19,10 +19,16 @@ from rege_bench.graph import Graph, Labels, TrainingLabels, canonical
 from rege_bench.settings import Seed, Settings
 from rege_bench.storage import Arrays
 
+Spent = Literal["flips", "labels", "features"]
+
+
+def share_of(rate: float, count: int) -> int:
+    """floor(rate · count), in decimal arithmetic: 0.29 of 100 is 29."""
+    return math.floor(Fraction(str(rate)) * count)
+
 
 def budget_of(rate: float, graph: Graph) -> int:
-    """floor(rate · m), in decimal arithmetic: 0.29 of 100 edges is 29."""
-    return math.floor(Fraction(str(rate)) * graph.num_edges)
+    return share_of(rate, graph.num_edges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +79,11 @@ class Perturbation:
 
 
 def checked(
-    perturbation: Perturbation, graph: Graph, labels: TrainingLabels, budget: int
+    perturbation: Perturbation,
+    graph: Graph,
+    labels: TrainingLabels,
+    budget: int,
+    spends: Spent = "flips",
 ) -> Perturbation:
     """The perturbation with its flips as pairs i < j. A broken rule is a fault of the attack."""
     given = {name: _plain(part) for name, part in vars(perturbation).items() if part is not None}
@@ -81,8 +91,9 @@ def checked(
     features = canonical(given["features"]) if "features" in given else None
     classes = np.asarray(given.get("train_labels", labels.train_labels), dtype=np.int64)
     nodes = np.r_[pairs.ravel(), given.get("targets", [])]
+    allowed = budget if spends == "flips" else 0
     faults = {
-        f"{len(pairs)} flips on a budget of {budget}": len(pairs) > budget,
+        f"{len(pairs)} flips on a budget of {allowed}": len(pairs) > allowed,
         "a self-loop": (pairs[:, 0] == pairs[:, 1]).any(),
         "one pair twice": len(np.unique(pairs, axis=0)) < len(pairs),
         "a node that does not exist": ((nodes < 0) | (nodes >= graph.num_nodes)).any(),
@@ -95,6 +106,13 @@ def checked(
     for fault, found in faults.items():
         if found:
             raise ValueError(f"The attack returned {fault}.")
+    changed = 0
+    if spends == "labels":
+        changed = int(np.count_nonzero(classes != labels.train_labels))
+    elif spends == "features" and features is not None:
+        changed = int(np.count_nonzero((features != graph.x).sum(axis=1)))
+    if changed > budget:
+        raise ValueError(f"The attack changed {changed} nodes' {spends} on a budget of {budget}.")
     targets = np.asarray(given["targets"], dtype=np.int64) if "targets" in given else None
     return Perturbation(pairs, features, classes if "train_labels" in given else None, targets)
 
@@ -107,9 +125,11 @@ class Attack(Settings):
     """Subclass this, declare the settings as fields, and write `flips` or `perturb`.
 
     An attack declares its needs: `needs_features`, `max_nodes`, and `bytes_per_pair` if it holds n
-    × n arrays.
+    × n arrays. The rate is a share of the edges or, if it `spends` labels or features, of the
+    training nodes or of all nodes.
     """
 
+    spends: ClassVar[Spent] = "flips"
     needs_features: ClassVar[bool] = False
     max_nodes: ClassVar[float] = math.inf
     bytes_per_pair: ClassVar[int] = 0
@@ -121,7 +141,7 @@ class Attack(Settings):
     @field_validator("rate")
     @classmethod
     def _rate_is_a_share(cls, rate: float) -> float:
-        require(0 <= rate <= 1, "must be a share of the edges from 0 to 1, such as 0.1 for 10 %")
+        require(0 <= rate <= 1, "must be a share from 0 to 1, such as 0.1 for 10 %")
         return rate
 
     def flips(self, graph: Graph, labels: TrainingLabels, budget: int) -> np.ndarray:
@@ -147,9 +167,15 @@ class Attack(Settings):
 
     def __call__(self, graph: Graph, labels: TrainingLabels) -> Perturbation:
         self.check(graph)
-        budget = budget_of(self.rate, graph)
+        totals = {
+            "flips": graph.num_edges,
+            "labels": len(labels.train),
+            "features": graph.num_nodes,
+        }
+        budget = share_of(self.rate, totals[self.spends])
         with seeded(self.seed):
-            return checked(self.perturb(graph.unweighted(), labels, budget), graph, labels, budget)
+            result = self.perturb(graph.unweighted(), labels, budget)
+        return checked(result, graph, labels, budget, self.spends)
 
 
 class GreedyAttack(Attack):

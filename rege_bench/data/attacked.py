@@ -18,6 +18,13 @@ class GivenAttack(Settings):
     def attacked(self, data: Data) -> Graph:
         raise NotImplementedError
 
+    def with_its_split(self, data: Data) -> Data:
+        return data
+
+    def targets(self, data: Data) -> np.ndarray | None:
+        """The nodes to score on, if they are not all the test nodes."""
+        return None
+
     def flips(self, data: Data) -> np.ndarray:
         return upper_pairs((self.attacked(data).adjacency != 0) != (data.graph.adjacency != 0))
 

@@ -13,7 +13,7 @@ from rege_bench.errors import require
 
 
 def _absent(*_args: object, **_kwargs: object) -> NoReturn:
-    raise NotImplementedError("This part of the peer needs the real torch_sparse.")
+    raise NotImplementedError("This part of the peer needs the real torch_sparse or torch_scatter.")
 
 
 @contextlib.contextmanager
@@ -26,7 +26,7 @@ def without_extensions() -> Iterator[None]:
     unused = dict.fromkeys(["coalesce", "matmul", "mul", "set_diag"], _absent)
     contents = {
         "torch_sparse": {"SparseTensor": SparseTensor, **unused},
-        "torch_scatter": {"scatter": scatter},
+        "torch_scatter": {"scatter": scatter, "scatter_add": _absent},
     }
     missing = [name for name in contents if importlib.util.find_spec(name) is None]
     for name in missing:

@@ -6,6 +6,7 @@ from typing import Any
 from torch import nn
 
 from rege_bench.attacks.base import Attack
+from rege_bench.attacks.targeted import TargetedAttack
 from rege_bench.data.attacked import GivenAttack
 from rege_bench.data.base import DEFAULT_SPLIT_SEED, Data, Dataset, stratified_split
 from rege_bench.defenses.base import Defense
@@ -51,7 +52,7 @@ def task_for(
         "A defense is a name such as 'gcn', a Defense such as rb.REGE(), or an nn.Module's class.",
     )
     require(
-        isinstance(attack, str | Attack | GivenAttack),
+        isinstance(attack, str | Attack | TargetedAttack | GivenAttack),
         "An attack is a name such as 'meta', or an Attack such as rb.Meta().",
     )
     require(rate is None or isinstance(attack, str), "Give the rate to the attack itself.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from rege_bench.attacks.base import Attack, Perturbation
 from rege_bench.attacks.evasion import Evasion
+from rege_bench.attacks.targeted import TargetedAttack
 from rege_bench.data.attacked import GivenAttack
 from rege_bench.data.base import Data
 from rege_bench.defenses.base import Defense, Fit
@@ -32,7 +33,7 @@ class NodeClassification(Task):
     """Poisoning comes before training. Evasion comes after it, and its flips are either aimed at
     the trained predictor or transferred from the attack's surrogate."""
 
-    attack: Attack | GivenAttack
+    attack: Attack | TargetedAttack | GivenAttack
     defense: Defense
     predictions: Path | None = None
     export: Path | None = None
@@ -68,15 +69,25 @@ class NodeClassification(Task):
         labels = data.labels()
         with conditions.timing("attack"):
             if isinstance(self.attack, GivenAttack):
-                result = Perturbation(self.attack.flips(data))
+                result = Perturbation(self.attack.flips(data), targets=self.attack.targets(data))
+            elif isinstance(self.attack, TargetedAttack):
+                assert data.split is not None
+                nodes = self.attack.targets(data.graph, data.split.test)
+                result = self.attack(data.graph, labels.for_attacker(), nodes, data.classes[nodes])
             else:
                 result = poison(self.attack, data.graph, labels.for_attacker())
+        if result.targets is not None:
+            conditions.notes.append(
+                f"It is scored on the attack's {len(result.targets):,} targets."
+            )
         conditions.fingerprints["flips"] = result.fingerprint
         conditions.flips = flip_summary(result.flips, data.graph, labels.train)
         return result
 
     def prepare(self, conditions: Conditions) -> Trial:
         data = self.load(conditions, split=True)
+        if isinstance(self.attack, GivenAttack):
+            data = self.attack.with_its_split(data)
         self.check(data)
         labels, split = data.labels(), data.split
         assert split is not None
