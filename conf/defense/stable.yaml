@@ -2,7 +2,7 @@ label: STABLE
 _target_: rege_bench.defenses.stable.STABLE
 selects: {model: gcn, training: standard}
 width: 512
-encoder_epochs: 10000
+encoder_epochs: {by: dataset.name, pubmed: 200, default: 10000}
 # The authors' settings for the rates 0, 10 and 20 %. Validation picks one.
 refinements:
   by: dataset.name
