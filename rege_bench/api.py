@@ -32,7 +32,7 @@ from rege_bench.own_graph.embedding import Embedding, load
 from rege_bench.runs.build import instantiate
 from rege_bench.runs.evaluation import resolved, task_for
 from rege_bench.runs.records import read_reference, read_runs
-from rege_bench.tasks.base import Conditions
+from rege_bench.tasks.base import Conditions, GroupTrial
 from rege_bench.tasks.embed import embed_data, with_working_split
 from rege_bench.tasks.poisoning import poison
 from rege_bench.training.loop import Training
@@ -189,8 +189,8 @@ def evaluate(
         else getattr(defense, "__name__", type(defense).__name__),
     }
     with on_device(device):
-        trial = task.prepare(Conditions())
-        rows = [{**problem, "seed": k, **trial(k).metrics} for k in range(seed, seed + runs)]
+        outcomes = dict(GroupTrial.of(task.prepare(Conditions())).run(range(seed, seed + runs)))
+    rows = [{**problem, "seed": k, **outcomes[k].metrics} for k in sorted(outcomes)]
     return frame_of(rows).drop(columns="leaky_best_view_accuracy", errors="ignore")
 
 

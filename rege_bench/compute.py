@@ -74,6 +74,13 @@ def seeded(*seed: int) -> Iterator[None]:
         yield
 
 
+def generator_in_its_present_state() -> torch.Generator:
+    """A generator that goes on as PyTorch's own would from here."""
+    if current_device().type == "cuda":
+        return torch.Generator("cuda").set_state(torch.cuda.get_rng_state())
+    return torch.Generator("cpu").set_state(torch.get_rng_state())
+
+
 def shared(prepare: Callable[P, T], keep: int = 4) -> Callable[P, T]:
     """Keep a function's latest results in memory, for the seeds and jobs that follow.
 

@@ -49,11 +49,11 @@ def as_pyg(graph: Graph, labels: Labels) -> Data:
     )
 
 
-def train_with_greatx(model: torch.nn.Module, data: Data) -> None:
+def train_with_greatx(model: torch.nn.Module, data: Data, epochs: int = EPOCHS) -> None:
     greatx.load("training").Trainer(model).fit(
         {"data": data, "mask": data.train_mask},
         {"data": data, "mask": data.val_mask},
-        epochs=EPOCHS,
+        epochs=epochs,
         verbose=0,
     )
 

@@ -116,3 +116,75 @@ def pyg_gae(graph: Graph, norm: str | None, epochs: int) -> None:
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
+
+
+def _dense_gcn(a: torch.Tensor, x: torch.Tensor, layers: torch.nn.ModuleList) -> torch.Tensor:
+    looped = a + torch.eye(len(a))
+    scale = looped.sum(1).rsqrt()
+    a_hat = scale[:, None] * looped * scale
+    return a_hat @ layers[1]((a_hat @ layers[0](x)).relu())
+
+
+def _dense_parts(graph: Graph, labels: Labels, hidden: int) -> tuple:
+    sizes = (graph.x.shape[1], hidden), (hidden, labels.num_classes)
+    layers = torch.nn.ModuleList(torch.nn.Linear(*pair) for pair in sizes)
+    return tensor(graph.adjacency.toarray()), tensor(graph.x.toarray()), layers
+
+
+def dense_gadc(graph: Graph, labels: Labels) -> None:
+    a, x, layers = _dense_parts(graph, labels, 32)
+    unit = torch.nn.functional.normalize(x, dim=1)
+    transition = a * (unit @ unit.T) + torch.eye(len(a))
+    term = f = x / x.sum(1, keepdim=True) / 2
+    for _ in range(6):
+        term = transition @ term / 2
+        f = f + term
+    drop = torch.nn.Dropout(0.5)
+    network = torch.nn.Sequential(drop, layers[0], torch.nn.ReLU(), drop, layers[1])
+    optimizer = torch.optim.Adam(network.parameters(), lr=0.02, weight_decay=1e-5)
+    for _ in range(100):
+        optimizer.zero_grad()
+        cross_entropy(network.train()(f[labels.train]), tensor(labels.train_labels)).backward()
+        optimizer.step()
+        with torch.no_grad():
+            cross_entropy(network.eval()(f[labels.validation]), tensor(labels.validation_labels))
+
+
+def dense_rewiring(graph: Graph, labels: Labels, suspects: np.ndarray, rounds: int) -> None:
+    a, x, layers = _dense_parts(graph, labels, 50)
+    answers = tensor(labels.train_labels)
+    for _ in range(rounds):
+        optimizer = torch.optim.Adam(layers.parameters(), lr=1e-3)
+        for _ in range(3):
+            optimizer.zero_grad()
+            cross_entropy(_dense_gcn(a, x, layers)[labels.train], answers).backward()
+            optimizer.step()
+        free = a.clone().requires_grad_()
+        loss = cross_entropy(_dense_gcn(free, x, layers)[labels.train], answers)
+        gains = (torch.autograd.grad(loss, free)[0] * (2 * a - 1))[suspects]
+        row, j = divmod(int(gains.argmax()), len(a))
+        a[suspects[row], j] = a[j, suspects[row]] = 1 - a[suspects[row], j]
+
+
+def dense_adversarial_round(graph: Graph, labels: Labels) -> None:
+    """One weight step, 20 steps of PGD from scratch, and 20 draws."""
+    a, x, layers = _dense_parts(graph, labels, 32)
+    guesses, budget = torch.randint(labels.num_classes, (len(a),)), 0.05 * graph.num_edges
+
+    def loss(s: torch.Tensor) -> torch.Tensor:
+        return cross_entropy(_dense_gcn(a + (1 - 2 * a) * (s + s.T), x, layers), guesses)
+
+    s = torch.zeros_like(a)
+    loss(s).backward()
+    torch.optim.Adam(layers.parameters(), lr=0.01).step()
+    for t in range(1, 21):
+        (gradient,) = torch.autograd.grad(loss(s.requires_grad_()), s)
+        s = (s.detach() + 200 / t**0.5 * gradient).triu(1)
+        low, high = 0.0, float(s.max())
+        while high - low > 1e-5:
+            middle = (low + high) / 2
+            low, high = (middle, high) if (s - middle).clamp(0, 1).sum() > budget else (low, middle)
+        s = (s - high).clamp(0, 1)
+    with torch.no_grad():
+        for _ in range(20):
+            loss((torch.rand_like(s) < s).float())

@@ -6,14 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hydra import initialize_config_dir
 from plain import ROOT
 
 from rege_bench.cli.options import HydraOptions
 from rege_bench.cli.plan import plan
 from rege_bench.data.base import Dataset
 from rege_bench.runs.build import build
-from rege_bench.storage import CONF
 from rege_bench.tasks.base import Conditions
 
 sys.path.append(str(ROOT / "examples" / "plugin"))
@@ -34,8 +32,7 @@ ATTACKS = [name for name in OPTIONS.names("attack") if name not in GIVEN + OTHER
 def task_of(*overrides, shorter=True):
     if "deeprobust" in "".join(overrides) and not importlib.util.find_spec("deeprobust"):
         pytest.skip("DeepRobust is not installed")
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        (job,) = plan([*overrides, "logger=none"], OPTIONS, sweep=False)
+    (job,) = plan([*overrides, "logger=none"], OPTIONS, sweep=False)
     for key, value in SHORTER.items() if shorter else ():
         *path, last = key.split(".")
         node = job.nodes

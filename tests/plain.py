@@ -54,9 +54,8 @@ def pair_gradient(loss, a):
 
 def assembled(gradient, n):
     result = torch.zeros(n, n)
-    for tile in gradient.tiles():
-        rows, columns = tile.values.shape
-        result[tile.top : tile.top + rows, tile.left : tile.left + columns] = tile.values
+    for top, band in gradient.bands():
+        result[top : top + len(band), top:] = band
     return result.triu(1)
 
 

@@ -22,9 +22,8 @@ class Remote(torch.Tensor):
 
     @staticmethod
     def __new__(cls, local):
-        strided = local.layout == torch.strided
         result = torch.Tensor._make_wrapper_subclass(
-            cls, local.shape, local.stride() if strided else None, dtype=local.dtype, device=DEVICE
+            cls, local.shape, local.stride(), dtype=local.dtype, device=DEVICE
         )
         result.local = local
         return result
@@ -40,9 +39,6 @@ class Remote(torch.Tensor):
 
     def tolist(self):
         return self.local.tolist()
-
-    def values(self):
-        return Remote(self.local.values())
 
     def __repr__(self):
         return f"Remote({self.local})"
@@ -96,6 +92,6 @@ def second_device():
         torch.device(DEVICE),
         _Mode(),
         patch.object(torch, "tensor", _with_data(torch.tensor)),
-        patch.object(torch, "sparse_csr_tensor", _with_data(torch.sparse_csr_tensor)),
+        patch.object(torch, "as_tensor", _with_data(torch.as_tensor)),
     ):
         yield

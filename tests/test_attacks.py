@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from rege_bench.attacks.base import budget_of
 from rege_bench.attacks.grad import GraD
-from rege_bench.attacks.meta import Meta, Surrogate
+from rege_bench.attacks.meta import Meta, Surrogate, best_flip
 from rege_bench.attacks.minmax import MinMax, MinMaxOnTraining
 from rege_bench.attacks.prbcd import PRBCD
 from rege_bench.attacks.random import RandomFlips, pairs_by_number
@@ -29,9 +29,10 @@ from rege_bench.tasks.poisoning import poison
 
 
 @pytest.fixture(autouse=True)
-def several_tiles(monkeypatch, request):
+def several_bands(monkeypatch, request):
     if "float64" in request.fixturenames:
-        monkeypatch.setattr(gradient_module, "TILE", 25)
+        monkeypatch.setattr(gradient_module, "FEWEST_BAND_ROWS", 25)
+        monkeypatch.setattr(gradient_module, "BAND_ENTRIES", 1)
 
 
 @pytest.mark.parametrize("attack", [Meta(), GraD()])
@@ -49,6 +50,24 @@ def test_the_meta_gradient_equals_dense_autograd(attack, small, float64):
     )
     assert expected.abs().max() > 1e-4
     torch.testing.assert_close(ours, expected, atol=1e-9, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_pruned_search_finds_the_best_of_all_pairs(seed, small, monkeypatch):
+    monkeypatch.setattr("rege_bench.attacks.meta.ROWS_AT_ONCE", 2)
+    graph, labels, attack = small.graph, small.labels(), Meta()
+    with seeded(seed):
+        weights, guesses = attack.draw(graph, labels), torch.randint(3, (60,))
+    surrogate = Surrogate(attack, graph.adjacency, Sparse(graph.x), labels, weights)
+    gradient = surrogate.meta_gradient(lambda z: (-1) ** seed * attack.objective(z, guesses))
+    a, g = plain.dense(graph.adjacency), plain.assembled(gradient, 60)
+    torch.testing.assert_close(gradient.at(torch.tensor(graph.edges)), g[*graph.edges.T])
+    leaves = a.sum(1) == 1
+    scores = ((1 - 2 * a) * g).masked_fill(a.bool() & (leaves | leaves[:, None]), -9)
+    done = np.zeros((0, 2), dtype=int)
+    for place in scores.ravel().topk(20).indices.tolist():
+        assert best_flip(gradient, graph, done, labels.train[:0]) == divmod(place, 60)
+        done = np.r_[done, [divmod(place, 60)]]
 
 
 def test_grads_objective_has_the_debiased_gradient():
@@ -109,9 +128,9 @@ def test_the_projection_equals_bisection(values, budget):
     np.testing.assert_allclose(ours, plain.projection(values, budget), atol=1e-7)
 
 
-@pytest.mark.parametrize("tile", [16, 640])
-def test_sparse_pgd_steps_equal_dense_ones(tile, small, float64, monkeypatch):
-    monkeypatch.setattr("rege_bench.models.pair_gradient.TILE", tile)
+@pytest.mark.parametrize("rows", [16, 640])
+def test_sparse_pgd_steps_equal_dense_ones(rows, small, float64, monkeypatch):
+    monkeypatch.setattr("rege_bench.models.pair_gradient.FEWEST_BAND_ROWS", rows)
     graph, answers = small.graph, torch.tensor(small.classes)
     with seeded(0):
         network = GCN().build(30, 3).eval()
@@ -119,7 +138,7 @@ def test_sparse_pgd_steps_equal_dense_ones(tile, small, float64, monkeypatch):
     ours, s = Relaxation(graph, 12), torch.zeros(60, 60)
     for t in range(1, 6):
         ours.ascend(
-            FrozenGCN(network, x).gradient(ours.adjacency(), lambda z: cross_entropy(z, answers)),
+            FrozenGCN(network, x).gradient(ours.edges(), lambda z: cross_entropy(z, answers)),
             200 / t**0.5,
         )
         g = plain.pair_gradient(
@@ -130,7 +149,7 @@ def test_sparse_pgd_steps_equal_dense_ones(tile, small, float64, monkeypatch):
             plain.projection((s + 200 / t**0.5 * (1 - 2 * a) * g)[upper].numpy(), 12)
         )
         torch.testing.assert_close(
-            plain.dense(ours.adjacency()), a + (1 - 2 * a) * (s + s.T), atol=1e-4, rtol=0
+            ours.edges() @ torch.eye(60), a + (1 - 2 * a) * (s + s.T), atol=1e-4, rtol=0
         )
 
 

@@ -14,7 +14,7 @@ from rege_bench.data.anomalies import inject
 from rege_bench.data.edge_split import split_edges
 from rege_bench.graph import entries_at
 from rege_bench.models.anomaly import AnomalyNetwork
-from rege_bench.models.autoencoder import GAE, prior_divergence
+from rege_bench.models.autoencoder import GAE, Posterior
 from rege_bench.models.edges import TrainingGraph
 from rege_bench.tasks.clustering import cluster_scores
 from rege_bench.training.adversarial import AdversarialTraining, Features, embedding_divergence
@@ -66,7 +66,9 @@ def test_hand_worked_values(small):
         assert network_on(small.graph, GAE(loss=loss)).reconstruction_loss(
             torch.zeros(60, 16)
         ).item() == pytest.approx(expected)
-    assert prior_divergence(torch.zeros(3, 2), torch.zeros(3, 2)) == 0
+    assert Posterior(torch.zeros(3, 2), torch.zeros(3, 2)).prior_divergence() == 0
+    one = Posterior(torch.tensor([[2.0]]), torch.tensor([[1.0]])).prior_divergence()
+    assert one.item() == pytest.approx((4 + math.e**2 - 1 - 2) / 2)
     z, other = torch.zeros(1, 2), torch.tensor([[math.log(3), 0]])
     assert embedding_divergence(z, other + 7).item() == pytest.approx(0.14384, abs=1e-5)
     pair = TrainingGraph(plain.graph_of([(0, 1)], 2))
@@ -96,9 +98,10 @@ def test_perturbations_stay_in_their_balls_and_raise_the_loss(
     )
     network, x = network_on(small.graph), plain.dense(small.graph.x)
     before = [p.clone() for p in network.parameters()]
-    h = x @ network.first.weight.detach()
-    weights = training.perturbed_weights(network, h)
-    delta = training.feature_shift(network, Features(network), h)(torch.eye(30))
+    h, ones = x @ network.first.weight, network.weights.clone().requires_grad_()
+    clean = network.encode(network.graph.propagation(ones), h)
+    weights = training.perturbed_weights(network, h, clean, ones)
+    delta = training.feature_shift(network, Features(network), h, clean)(torch.eye(30))
     if norm == "l2":
         used = [
             (weights - 1).norm() / len(weights) ** 0.5,
@@ -109,7 +112,7 @@ def test_perturbations_stay_in_their_balls_and_raise_the_loss(
     assert all(0.009 < size <= 0.01 + 1e-9 for size in used)
 
     def loss(a, x):
-        return network.reconstruction_loss(network.encode(a, x @ network.first.weight)[0])
+        return network.reconstruction_loss(network.encode(a, x @ network.first.weight).mu)
 
     assert min(loss(network.graph.propagation(weights), x), loss(network.a, x + delta)) > loss(
         network.a, x

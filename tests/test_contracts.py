@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from hydra import initialize_config_dir
 from options import ATTACKS, DEFENSES, GIVEN, OPTIONS, run_on, task_of, with_other_labels
 from plain import QUICK, graph_of
 
@@ -13,8 +12,7 @@ from rege_bench.defenses.gcn import Undefended
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.errors import RegeError
 from rege_bench.graph import Graph, Labels, symmetric
-from rege_bench.runs.options import Options
-from rege_bench.storage import CONF
+from rege_bench.runs.options import ALL_GROUPS, Options
 
 
 def copy_of(graph):
@@ -185,8 +183,6 @@ def test_the_budget_is_checked_outside_the_attack(flips, fault, small):
 
 
 def test_the_options_read_the_same_with_hydra_and_without():
-    plain_options = Options()
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        for group in plain_options.files:
-            for name in plain_options.names(group):
-                assert plain_options.load(group, name) == OPTIONS.load(group, name)
+    for group in ALL_GROUPS:
+        for name in Options().names(group):
+            assert Options().compose(group, name) == OPTIONS.compose_with_hydra(group, name)

@@ -88,11 +88,11 @@ def test_the_pgd_step(small, dense):
     s = Relaxation(small.graph, 10)
     for t in (1, 2, 3):
         s.ascend(
-            FrozenGCN(network, x).gradient(s.adjacency(), lambda z: cross_entropy(z, y)),
+            FrozenGCN(network, x).gradient(s.edges(), lambda z: cross_entropy(z, y)),
             200 / t**0.5,
         )
     assert (theirs.modified_adj - a).abs().max() > 0.1
-    torch.testing.assert_close(plain.dense(s.adjacency()), theirs.modified_adj, atol=2e-3, rtol=0)
+    torch.testing.assert_close(s.edges() @ torch.eye(60), theirs.modified_adj, atol=2e-3, rtol=0)
 
 
 def test_rgcn(small, dense):

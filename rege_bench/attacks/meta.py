@@ -24,14 +24,17 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
 from rege_bench.attacks.base import GreedyAttack
-from rege_bench.compute import seeded, tensor
-from rege_bench.graph import Graph, TrainingLabels, all_but
+from rege_bench.compute import array, seeded, tensor
+from rege_bench.graph import Graph, TrainingLabels, all_but, symmetric
+from rege_bench.models.dense import matmul
 from rege_bench.models.gcn import GCN, initial_weight
 from rege_bench.models.pair_gradient import PairGradient, Propagation
 from rege_bench.models.sparse import Sparse
 from rege_bench.settings import Share
 from rege_bench.training.loop import Training
 from rege_bench.training.supervised import train_without_validation
+
+ROWS_AT_ONCE = 64
 
 
 class Surrogate:
@@ -52,8 +55,10 @@ class Surrogate:
         self.propagation = Propagation(adjacency)
         a, size = self.propagation.operator, len(labels.train)
         self.w1_start, w2 = weights
-        self.f_l = x.T @ (a @ tensor(self.propagation.matrix[labels.train].T.toarray()))  # F_Lᵀ
-        self.kernel = self.f_l.T @ self.f_l
+        self.rows_l = self.propagation.matrix[labels.train]
+        two_hops = tensor((self.rows_l @ self.propagation.matrix).T.toarray(order="C"))
+        self.f_l = x.T @ two_hops  # F_Lᵀ
+        self.kernel = matmul(self.f_l.T, self.f_l)
         h_start = self.w1_start.T @ self.f_l
         y = one_hot(tensor(labels.train_labels), labels.num_classes).T.to(w2.dtype).contiguous()
 
@@ -94,16 +99,17 @@ class Surrogate:
             w2_bar.addmm_(v_theta_bar, r.T).addmm_(h, z_bar.T)
             theta_bar.addmm_(h_bars[-1], self.kernel)
         h_bar = torch.stack(h_bars[::-1])
-        kernel_bar = torch.cat([step[0] for step in self.tape]).T @ h_bar.flatten(0, 1)
-        f_bar = self.f_l @ (kernel_bar + kernel_bar.T)
+        kernel_bar = matmul(torch.cat([step[0] for step in self.tape]).T, h_bar.flatten(0, 1))
+        f_bar = matmul(self.f_l, kernel_bar + kernel_bar.T)
         f_bar.addmm_(self.w1_start, h_bar.sum(0)).addmm_(w1_bar, self.theta)
 
         # G = M Â + Â M, where M = Δ (X W)ᵀ, with F̄ Xᵀ added to its rows L.
         b = self.x @ f_bar
-        rows_l = sp.eye_array(len(b), format="csc")[:, self.train]
-        sparse = sp.hstack([rows_l, self.propagation.matrix @ rows_l], format="csr")
+        picking = np.ones(size), self.train, np.arange(size + 1)
+        sparse = sp.vstack([sp.csr_array(picking, shape=self.rows_l.shape), self.rows_l]).T.tocsr()
         return PairGradient(
-            self.propagation,
+            a,
+            self.propagation.degree,
             torch.cat([delta, a_delta], dim=1),
             torch.cat([a @ self.xw, self.xw], dim=1),
             (sparse, torch.cat([a @ b, b], dim=1)),
@@ -111,25 +117,38 @@ class Surrogate:
 
 
 def best_flip(
-    gradient: PairGradient, edges: Tensor, banned: Tensor, spared: Tensor | None
+    gradient: PairGradient, graph: Graph, done: np.ndarray, spared: np.ndarray
 ) -> tuple[int, int] | None:
-    """The allowed pair with the highest (1 − 2 A_ij) g_ij, even if that is negative."""
-    best, pair = -torch.inf, None
-    for tile in gradient.tiles():
-        tile.values[tile.locate(edges)] *= -1
-        tile.values[tile.locate(banned)] = -torch.inf
-        if spared is not None:
-            tile.values[spared[tile.top : tile.top + tile.values.shape[0]]] = -torch.inf
-            tile.values[:, spared[tile.left : tile.left + tile.values.shape[1]]] = -torch.inf
-        score, row = tile.values.amax(1).max(0)
-        if score.isnan():
-            raise FloatingPointError(
-                "The surrogate diverged. Lower attack.lr or scale the features."
-            )
-        if score > best:
-            best = score.item()
-            pair = tile.top + int(row), tile.left + int(tile.values[row].argmax())
-    return pair
+    """The allowed pair with the highest (1 − 2 A_ij) g_ij, even if that is negative.
+
+    Insertions are searched from the nodes with the highest bounds down, until no pair among the
+    rest could win. That is exact, and on Cora it reads about a tenth of the rows.
+    """
+    n, edges = graph.num_nodes, graph.edges
+    removable = (graph.degree[edges] > 1).all(axis=1) & ~np.isin(edges, spared).any(axis=1)
+    edges = edges[removable & ~np.isin(edges @ [n, 1], done @ [n, 1])]
+    bounds = array(gradient.row_bounds())
+    if np.isnan(bounds).any():
+        raise FloatingPointError("The surrogate diverged. Lower attack.lr or scale the features.")
+
+    best, pair = -np.inf, None
+    if len(edges):
+        gains = -array(gradient.at(tensor(edges)))
+        best, pair = gains.max(), edges[gains.argmax()]
+    taken = graph.adjacency + symmetric(done, n)
+    order = np.argsort(-bounds, kind="stable")
+    order = order[~np.isin(order, spared)]
+    for start in range(0, len(order), ROWS_AT_ONCE):
+        nodes = order[start : start + ROWS_AT_ONCE]
+        if 2 * bounds[nodes[0]] < best:
+            break
+        gains = array(gradient.rows(nodes))
+        gains[taken[nodes].nonzero()] = gains[np.arange(len(nodes)), nodes] = -np.inf
+        gains[:, spared] = -np.inf
+        row, column = divmod(gains.argmax(), n)
+        if gains[row, column] > best:
+            best, pair = gains[row, column], np.sort([nodes[row], column])
+    return None if pair is None else (int(pair[0]), int(pair[1]))
 
 
 class Meta(GreedyAttack):
@@ -165,9 +184,7 @@ class Meta(GreedyAttack):
         with seeded(self.seed):
             unlabelled = tensor(all_but(labels.train, graph.num_nodes))
             guesses = self.guesses(graph, labels)[unlabelled]
-        spared = None
-        if self.spare_training_nodes:
-            spared = torch.isin(torch.arange(graph.num_nodes), tensor(labels.train))
+        spared = labels.train if self.spare_training_nodes else labels.train[:0]
         x, current = Sparse(graph.x), graph.structure().flip(done)
         for count in itertools.count(len(done)):
             # A seed for each flip lets an interrupted attack go on along the very same path.
@@ -175,9 +192,7 @@ class Meta(GreedyAttack):
                 weights = self.draw(graph, labels)
             surrogate = Surrogate(self, current.adjacency, x, labels, weights)
             gradient = surrogate.meta_gradient(lambda z: self.objective(z[unlabelled], guesses))
-            would_isolate = current.edges[(current.degree[current.edges] == 1).any(axis=1)]
-            banned = tensor(np.concatenate([done, would_isolate]))
-            pair = best_flip(gradient, tensor(current.edges), banned, spared)
+            pair = best_flip(gradient, current, done, spared)
             if pair is None:
                 return
             done = np.concatenate([done, [pair]])

@@ -18,7 +18,8 @@ from rege_bench.attacks.base import Attack
 from rege_bench.compute import progress
 from rege_bench.graph import Graph, TrainingLabels
 from rege_bench.models.gcn import GCNInputs
-from rege_bench.models.pair_gradient import FrozenGCN, Propagation
+from rege_bench.models.normalization import Normalized
+from rege_bench.models.pair_gradient import FrozenGCN
 from rege_bench.models.pgd import Relaxation
 from rege_bench.training.loop import Training
 from rege_bench.training.self_labelled import SelfLabelledGCN, with_unit_features
@@ -41,16 +42,14 @@ class MinMax(Attack):
         optimizer = Training(weight_decay=0).optimizer(target.network)
         frozen = FrozenGCN(target.network, target.x)
         for t in progress(range(1, self.steps + 1), "MinMax"):
-            adjacency = s.adjacency()
+            edges = s.edges()
             if self.retrain_steps:
-                a = Propagation(adjacency).operator
+                a = Normalized.of(edges, graph.num_nodes)
                 for _ in range(self.retrain_steps):
                     optimizer.step(target.loss(target.network.train()(GCNInputs(target.x, a, a))))
                 frozen = FrozenGCN(target.network, target.x)
-            s.ascend(frozen.gradient(adjacency, target.loss), self.step_size / t**0.5)
-        return s.sample(
-            self.draws, lambda a: target.loss(frozen.layers(Propagation(a).operator)[2])
-        )
+            s.ascend(frozen.gradient(edges, target.loss), self.step_size / t**0.5)
+        return s.sample(self.draws, lambda edges: target.loss(frozen.logits(edges)))
 
 
 class MinMaxOnTraining(MinMax):

@@ -13,7 +13,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hydra import compose
 from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
@@ -24,7 +23,7 @@ from omegaconf import DictConfig, OmegaConf
 from pydantic import TypeAdapter
 
 from rege_bench.cli import ray_start
-from rege_bench.cli.options import HydraOptions, quoted
+from rege_bench.cli.options import HydraOptions, hydra_compose, quoted
 from rege_bench.cli.summary import progress_line
 from rege_bench.errors import RegeError, require
 from rege_bench.runs.build import build
@@ -120,7 +119,7 @@ def launcher_overrides(typed: list[str], options: HydraOptions, *, sweep: bool) 
         if f"hydra/launcher={path.stem}" in typed:
             overrides.append(f"+launcher@hydra.launcher={path.stem}")
     try:
-        compose("config", overrides)
+        hydra_compose("config", overrides)
     except MissingConfigException as error:
         raise RegeError(
             f"There is no {error.missing_cfg_file}. The launchers are basic, joblib, ray, "
@@ -139,7 +138,7 @@ def launch(jobs: list[Job], options: HydraOptions, overrides: list[str] | None) 
     # Each job composes this config again, from the overrides that it lists.
     folder = jobs[0].run.results_dir / "logs" / sweep
     overrides = ["hydra.mode=MULTIRUN", f"hydra.sweep.dir={quoted(folder)}", *overrides]
-    config = compose("config", overrides, return_hydra_config=True)
+    config = hydra_compose("config", overrides, return_hydra_config=True)
     HydraConfig.instance().set_config(config)
     kind = config.hydra.runtime.choices["hydra/launcher"]
     parent = os.getpid() if kind in ("joblib", "submitit_local") else None

@@ -1,6 +1,7 @@
 """The command. Nothing heavy is imported until a job has to run."""
 
 import argparse
+import gc
 import sys
 import textwrap
 from pathlib import Path
@@ -9,7 +10,6 @@ from rege_bench import __version__
 from rege_bench.cli.options import HydraOptions
 from rege_bench.errors import RegeError, require
 from rege_bench.runs.options import ALL_GROUPS
-from rege_bench.storage import CONF
 
 REPORTS = ("tables", "figures", "report")
 HELP = """\
@@ -43,6 +43,16 @@ environment:
   REGE_BENCH_MIRROR        a folder of data files, tried before the network
   REGE_BENCH_CACHE         where downloads, attacks and eigenpairs are kept
 """
+
+
+def command() -> int:
+    """The entry point. Importing PyTorch makes a million objects that never become garbage, and
+    searching them, again and again and once more at exit, is a fifth of a short job."""
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -103,13 +113,11 @@ def _write_reports(kind: str, *overrides: str) -> int:
 
 def _with_hydra(args: argparse.Namespace, options: HydraOptions) -> int:
     import yaml
-    from hydra import initialize_config_dir
     from hydra.errors import HydraException
     from omegaconf.errors import OmegaConfBaseException
 
     try:
-        with initialize_config_dir(str(CONF), version_base="1.3"):
-            return _run(args, options)
+        return _run(args, options)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise RegeError(str(error)) from error
 

@@ -16,6 +16,16 @@ def quoted(text: object) -> str:
     return QuotedString(str(text), Quote.single).with_quotes()
 
 
+def hydra_compose(config: str | None, overrides: list[str], **settings: Any) -> Any:
+    """Hydra's `compose`, on conf/. Hydra is set up when it is first needed."""
+    from hydra import compose, initialize_config_dir
+    from hydra.core.global_hydra import GlobalHydra
+
+    if not GlobalHydra.instance().is_initialized():
+        initialize_config_dir(str(CONF), version_base="1.3")
+    return compose(config, overrides, **settings)
+
+
 class HydraOptions(Options):
     def __init__(self, config_dirs: Iterable[Path] = ()) -> None:
         super().__init__()
@@ -34,11 +44,16 @@ class HydraOptions(Options):
         return [f"hydra.searchpath=[{folders}]"] if folders else []
 
     def compose(self, group: str, name: str) -> dict[str, Any]:
-        from hydra import compose
+        """Hydra takes a tenth of a second for each file, so it gets only those that need it."""
+        if self.files[group][name].parent.parent == CONF:
+            return super().compose(group, name)
+        return self.compose_with_hydra(group, name)
+
+    def compose_with_hydra(self, group: str, name: str) -> dict[str, Any]:
         from omegaconf import OmegaConf
 
         composed: Any = OmegaConf.to_container(
-            compose(None, [*self.search_path, f"+{group}={name}"])
+            hydra_compose(None, [*self.search_path, f"+{group}={name}"])
         )
         require(
             set(composed) == {group},

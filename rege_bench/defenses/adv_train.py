@@ -19,6 +19,7 @@ from rege_bench.defenses.base import Defense
 from rege_bench.errors import require
 from rege_bench.graph import Graph, Labels
 from rege_bench.models.gcn import GCNInputs
+from rege_bench.models.operators import WeightedEdges
 from rege_bench.models.pair_gradient import FrozenGCN, Propagation
 from rege_bench.models.pgd import Relaxation
 from rege_bench.models.predictor import NetworkPredictor
@@ -76,10 +77,9 @@ class AdvTrain(Defense):
     def _attack(self, frozen: FrozenGCN, teacher: SelfLabelledGCN, s: Relaxation) -> sp.csr_array:
         for t in range(1, self.attack_steps + 1):
             step = self.step_size / (WARM_STEP if self.warm_start else t) ** 0.5
-            s.ascend(frozen.gradient(s.adjacency(), teacher.loss), step)
+            s.ascend(frozen.gradient(s.edges(), teacher.loss), step)
 
-        def errors(adjacency: sp.csr_array) -> Tensor:
-            logits = frozen.layers(Propagation(adjacency).operator)[2]
-            return (logits.argmax(1) != teacher.guesses)[teacher.nodes].sum()
+        def errors(edges: WeightedEdges) -> Tensor:
+            return (frozen.logits(edges).argmax(1) != teacher.guesses)[teacher.nodes].sum()
 
         return s.graph.structure().flip(s.sample(self.draws, errors)).adjacency

@@ -1,6 +1,7 @@
 """What a defense is, and what a fit returns."""
 
 import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
@@ -14,8 +15,18 @@ from rege_bench.models.network import Model
 from rege_bench.models.predictor import Predictor, Preprocessed
 from rege_bench.settings import Settings
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import History, Trained, train_model
+from rege_bench.training.supervised import (
+    Finished,
+    History,
+    Seeds,
+    Trained,
+    train_models,
+)
 
+MOST_SEEDS_AT_ONCE = 10
+# Seeds share a pass while their hidden layers together have at most this many entries. That bounds
+# the memory, and the work that a kill can lose.
+MOST_HIDDEN_ENTRIES = 2_000_000
 BYTES_A_LOGIT = 48  # A training step holds about a dozen arrays of nodes × classes.
 
 
@@ -31,6 +42,9 @@ class Fit(History):
         for name in ("logits", "embeddings", "radii"):
             if isinstance(values := getattr(self, name), Tensor):
                 object.__setattr__(self, name, array(values))
+
+
+Fits = Iterator[tuple[int, Fit]]
 
 
 class Defense(Settings):
@@ -57,11 +71,20 @@ class Defense(Settings):
         raise NotImplementedError
 
     def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
-        trained = self.train(self.preprocess(graph), labels, seed)
+        return self._fit_of(self.train(self.preprocess(graph), labels, seed), graph)
+
+    def _fit_of(self, trained: Trained, graph: Graph) -> Fit:
         predictor = trained.predictor
         if type(self).preprocess is not Defense.preprocess:
             predictor = Preprocessed(self, predictor)
         return Fit(predictor(graph), predictor=predictor, **history_of(trained))
+
+    def fit_together(self, graph: Graph, labels: Labels, seeds: Sequence[int]) -> Fits:
+        """Fit several seeds at once. It is used only where `seeds_at_once` is more than 1."""
+        raise NotImplementedError
+
+    def seeds_at_once(self, graph: Graph, labels: Labels) -> int:
+        return 1
 
     @property
     def has_predictor(self) -> bool:
@@ -108,14 +131,27 @@ class Defense(Settings):
         require_memory(self.bytes_per_pair * n**2, f"{name} on {n:,} nodes", "Try defense=rege_d.")
 
     def __call__(self, graph: Graph, labels: Labels, seed: int = 0) -> Fit:
+        return next(self.fits(graph, labels, [seed]))[1]
+
+    def fits(self, graph: Graph, labels: Labels, seeds: Sequence[int]) -> Fits:
+        """Each seed with its fit, as it finishes."""
         self.check(graph)
         require_memory(
             BYTES_A_LOGIT * graph.num_nodes * labels.num_classes,
             f"Training on {graph.num_nodes:,} nodes with {labels.num_classes:,} classes",
             "Merge the rarest classes.",
         )
-        with seeded(seed):
-            fit = self.fit(graph, labels, seed)
+        size = self.seeds_at_once(graph, labels)
+        for start in range(0, len(seeds), size):
+            group = seeds[start : start + size]
+            if size > 1:
+                fits = self.fit_together(graph, labels, group)
+            else:
+                with seeded(group[0]):
+                    fits = iter([(group[0], self.fit(graph, labels, group[0]))])
+            yield from ((seed, self._checked(fit, graph, labels)) for seed, fit in fits)
+
+    def _checked(self, fit: Fit, graph: Graph, labels: Labels) -> Fit:
         name, shape = type(self).__name__, (graph.num_nodes, labels.num_classes)
         if fit.logits.shape != shape:
             raise ValueError(f"{name} returned logits of shape {fit.logits.shape}, not {shape}.")
@@ -132,13 +168,42 @@ def history_of(result: History) -> dict[str, Any]:
     return {field.name: getattr(result, field.name) for field in fields(History)}
 
 
-class Architecture(Model, Defense):
+class NetworkDefense(Defense):
+    """A defense that trains one network a seed, and several side by side if its model can."""
+
+    def trained_model(self) -> Model:
+        raise NotImplementedError
+
+    def train_seeds(self, graph: Graph, labels: Labels, seeds: Seeds) -> Finished:
+        raise NotImplementedError
+
+    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
+        return next(self.train_seeds(graph, labels, None))[1]
+
+    def seeds_at_once(self, graph: Graph, labels: Labels) -> int:
+        """A subclass with steps of its own still gets one seed a call, with PyTorch seeded."""
+        model, steps = self.trained_model(), ("preprocess", "train", "fit")
+        is_plain = all(getattr(type(self), step) is getattr(NetworkDefense, step) for step in steps)
+        if not (model.side_by_side and is_plain):
+            return 1
+        width = max(getattr(model, "hidden", 16), labels.num_classes)
+        return min(MOST_SEEDS_AT_ONCE, max(1, MOST_HIDDEN_ENTRIES // (graph.num_nodes * width)))
+
+    def fit_together(self, graph: Graph, labels: Labels, seeds: Sequence[int]) -> Fits:
+        for place, trained in self.train_seeds(graph, labels, seeds):
+            yield seeds[place], self._fit_of(trained, graph)
+
+
+class Architecture(Model, NetworkDefense):
     """A defense that is a network of its own, trained in the usual way."""
 
     training: Training = Training()
 
-    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
-        return train_model(self, self.training, graph, labels)
+    def trained_model(self) -> Model:
+        return self
+
+    def train_seeds(self, graph: Graph, labels: Labels, seeds: Seeds) -> Finished:
+        return train_models(self, self.training, graph, labels, seeds)
 
     @property
     def differentiable(self) -> bool:

@@ -2,20 +2,23 @@
 
 from typing import ClassVar
 
-from rege_bench.defenses.base import Defense
+from rege_bench.defenses.base import NetworkDefense
 from rege_bench.graph import Graph, Labels
 from rege_bench.models.gcn import GCN
 from rege_bench.models.network import Model
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import Trained, train_model
+from rege_bench.training.supervised import Finished, Seeds, train_models
 
 
-class Undefended(Defense):
+class Undefended(NetworkDefense):
     model: Model = GCN()
     training: Training = Training()
 
-    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
-        return train_model(self.model, self.training, graph, labels)
+    def trained_model(self) -> Model:
+        return self.model
+
+    def train_seeds(self, graph: Graph, labels: Labels, seeds: Seeds) -> Finished:
+        return train_models(self.model, self.training, graph, labels, seeds)
 
 
 class MLP(Undefended):

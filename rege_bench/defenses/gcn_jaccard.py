@@ -45,6 +45,10 @@ class GCNJaccard(Architecture):
         similarity = edge_jaccards if (graph.x.data == 1).all() else edge_cosines
         return edges.only(similarity(graph, edges) >= self.threshold)
 
+    @property
+    def side_by_side(self) -> bool:
+        return self.model.side_by_side
+
     def build(self, num_features: int, num_classes: int) -> Network:
         return self.model.build(num_features, num_classes)
 

@@ -26,6 +26,10 @@ class GCNSVD(Architecture):
     model: GCN = GCN()
     rank: PositiveInt = 15
 
+    @property
+    def side_by_side(self) -> bool:
+        return self.model.side_by_side
+
     def build(self, num_features: int, num_classes: int) -> Network:
         return self.model.build(num_features, num_classes)
 

@@ -69,7 +69,7 @@ class GuardedNetwork(Network):
     def forward(self, inputs: GuardedInputs, noise: Tensor | None = None) -> Tensor:
         hidden, edges = self.embed(inputs), inputs.survivors
         unit = normalize(hidden.detach(), dim=1)
-        cosines = (unit.index_select(0, edges.rows) * unit.index_select(0, edges.columns)).sum(1)
+        cosines = edges.sampled(unit, unit)
         second, _ = guard(edges, cosines, self.settings.threshold)
         hidden = dropout(hidden, self.settings.dropout, self.training)
         return self.second.forward(second, hidden)[inputs.rows]

@@ -21,7 +21,8 @@ from torch.nn.functional import cross_entropy, normalize
 from rege_bench.compute import array, progress, require_memory, tensor
 from rege_bench.defenses.base import Defense
 from rege_bench.graph import Graph, Labels
-from rege_bench.models.gcn import GCN, GCNInputs, GCNNetwork, Layer
+from rege_bench.models.dense import matmul
+from rege_bench.models.gcn import GCN, GCNNetwork, Layer, receptive_field
 from rege_bench.models.normalization import normalized
 from rege_bench.models.operators import Identity, Operator, operator
 from rege_bench.models.pair_gradient import FrozenGCN, PairGradient, Propagation
@@ -137,15 +138,15 @@ class GraphReshape(Defense):
         structure = graph.structure()
         for _ in progress(range(graph.num_edges * len(suspects) // graph.num_nodes), "rewiring"):
             propagation = Propagation(structure.adjacency)
-            a, scale = propagation.operator, propagation.degree.rsqrt()[:, None]
-            inputs = GCNInputs(x, a, Sparse(propagation.matrix[labels.train]))
+            a = propagation.operator
+            inputs = receptive_field(propagation.matrix, graph.x, labels.train)
             tuning.run(helper, label_loss(helper, inputs, labels.train_labels))
             left, right = FrozenGCN(helper, x).factors(
                 a, lambda z: cross_entropy(z[judged], answers)
             )
             # The one-sided derivative e_ij = G_ji / √(d_i d_j) − c_i, with i ∈ T as the sender.
-            c = PairGradient(propagation, left, right).c
-            e = (right * scale)[t] @ (left * scale).T - c[t]
+            g = PairGradient(a, propagation.degree, left, right)
+            e = matmul(g.right[t], g.left.T) - g.c[t]
             gain = torch.where(tensor(structure.adjacency[suspects].toarray()) > 0, e, -e)
             gain[torch.arange(len(t)), t] = -torch.inf
             row = int(gain.amax(1).argmax())

@@ -17,14 +17,16 @@ from typing import ClassVar
 import scipy.sparse as sp
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from scipy.linalg import eigh
 from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 
 from rege_bench.compute import array, progress, tensor
 from rege_bench.defenses.base import Defense
 from rege_bench.graph import Graph, Labels, entries_at
+from rege_bench.models.dense import matmul
 from rege_bench.models.gcn import GCN, GCNInputs, feature_operator
-from rege_bench.models.normalization import Normalized
+from rege_bench.models.normalization import Normalized, normalized
 from rege_bench.models.operators import Sum, WeightedEdges, operator
 from rege_bench.models.pair_gradient import FrozenGCN
 from rege_bench.models.predictor import NetworkPredictor, Predictor, with_feature_width
@@ -38,10 +40,18 @@ MOMENTUM = 0.9
 
 def shrink_singular_values(s: Tensor, amount: float) -> Tensor:
     """σ ← max(σ − amount, 0), from the eigenpairs of SᵀS, which cost less than an SVD."""
-    squares, q = torch.linalg.eigh(s.T @ s)
+    squares, q = _eigenpairs(matmul(s.T, s))
     keep = squares > amount**2
     root = q[:, keep] * (1 - amount / squares[keep].sqrt()).sqrt()
-    return (s @ root) @ root.T
+    return matmul(matmul(s, root), root.T)
+
+
+def _eigenpairs(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """SciPy's LAPACK is the faster one on an AMD CPU."""
+    if not matrix.is_cpu:
+        return tuple(torch.linalg.eigh(matrix))
+    values, vectors = eigh(array(matrix).T, driver="evd", overwrite_a=True, check_finite=False)
+    return torch.from_numpy(values), torch.from_numpy(vectors)
 
 
 def smoothness_gradient(s: Tensor, gram: Tensor) -> Tensor:
@@ -57,7 +67,19 @@ def classification_gradient(gcn: FrozenGCN, s: Tensor, nodes: Tensor, answers: T
     a = Normalized.of(s, len(s))
     left, right = gcn.factors(a, lambda logits: cross_entropy(logits[nodes], answers))
     c = (left * (a @ right) + right * (a.T @ left)).sum(1, keepdim=True) * a.scale**2 / 2
-    return torch.addmm(-c, left * a.scale, (right * a.scale).T)
+    return matmul(left * a.scale, (right * a.scale).T).sub_(c)
+
+
+def inputs_on(s: Tensor, graph: Graph, labels: Labels, reused: bool) -> list[GCNInputs]:
+    """For the training and the validation nodes. Clipping leaves most of S at 0, so a sparse copy
+    pays if it is `reused` for some epochs."""
+    parts = labels.train, labels.validation
+    if reused and s.is_cpu and s.count_nonzero() < 0.3 * s.numel():
+        s_hat = normalized(sp.csr_array(array(s)))
+        a = Sparse(s_hat)
+        return [GCNInputs(feature_operator(graph), a, Sparse(s_hat[rows])) for rows in parts]
+    whole = Normalized.of(s, len(s))
+    return [GCNInputs(feature_operator(graph), whole, whole.only(tensor(rows))) for rows in parts]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +149,7 @@ class ProGNN(Defense):
     def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
         a, x = tensor(graph.unweighted().adjacency.toarray()), operator(graph.x)
         gram = Sparse(graph.x) @ tensor(graph.x.T.toarray()) if self.smoothness else None
-        train, validation = tensor(labels.train), tensor(labels.validation)
+        train = tensor(labels.train)
         network = self.model.build(graph.x.shape[1], labels.num_classes).train()
         optimizer = self.training.optimizer(network)
         selection = Selection(network, labels, self.training.select)
@@ -145,9 +167,8 @@ class ProGNN(Defense):
                 gradient.add_(smoothness_gradient(s, gram), alpha=self.smoothness)
             s = self.move(s, velocity, gradient, epochs)
 
-            s_hat = Normalized.of(s, len(s))
-            loss = label_loss(network, GCNInputs(x, s_hat, s_hat.only(train)), labels.train_labels)
-            validation_inputs = GCNInputs(x, s_hat, s_hat.only(validation))
+            train_inputs, validation_inputs = inputs_on(s, graph, labels, reused=epochs > 4)
+            loss = label_loss(network, train_inputs, labels.train_labels)
             for step in range(self.weight_steps + 1):
                 if step:
                     losses.append([optimizer.step(loss()) for _ in range(epochs)][-1])

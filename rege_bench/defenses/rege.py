@@ -19,17 +19,17 @@ from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from rege_bench.compute import array, shared, tensor
-from rege_bench.defenses.base import Defense
+from rege_bench.defenses.base import NetworkDefense
 from rege_bench.graph import Graph, Labels
 from rege_bench.models.gcn import GCN
 from rege_bench.models.network import Model
-from rege_bench.models.predictor import whole_graph_inputs
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import Trained, labelled_inputs, train_on_views
+from rege_bench.training.supervised import Finished, Seeds, labelled_inputs, train_on_views
 from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.model_radii import ModelRadii
 from rege_bench.uncertainty.spectrum import Scale, require_size
@@ -69,7 +69,7 @@ class Curriculum:
 _curriculum = shared(Curriculum, keep=1)
 
 
-class REGE(Defense):
+class REGE(NetworkDefense):
     """`views=None` is the ablation without a curriculum, which trains on A at every stage.
 
     The noise has a deviation of `noise` · r, or of `noise` · √r where the radius is a `variance`.
@@ -89,21 +89,25 @@ class REGE(Defense):
     def check(self, graph: Graph) -> None:
         require_size(graph)
 
-    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
+    def trained_model(self) -> Model:
+        return self.model
+
+    def seeds_at_once(self, graph: Graph, labels: Labels) -> int:
+        return 1 if self.shuffle_radii else super().seeds_at_once(graph, labels)
+
+    def train_seeds(self, graph: Graph, labels: Labels, seeds: Seeds) -> Finished:
         radii = self.radii.radii(graph, labels, self.scale)
-        whole = whole_graph_inputs(self.model, graph)
-        predictions: list[np.ndarray] = []
-        trained = train_on_views(
+        finished = train_on_views(
             self.model,
             self.training,
             graph,
             labels,
+            seeds,
             self._stages(graph, labels),
             patience=self.patience,
-            noise=self._deviation(radii, seed),
-            after_view=lambda network: predictions.append(array(network(whole).argmax(1))),
+            noise=self._deviation(radii),
         )
-        return replace(trained, radii=radii, stage_predictions=predictions)
+        return ((place, replace(trained, radii=radii)) for place, trained in finished)
 
     def _stages(self, graph: Graph, labels: Labels) -> Iterable[Any]:
         given = labelled_inputs(self.model, graph, labels)[0]
@@ -117,10 +121,10 @@ class REGE(Defense):
         spare = FEWEST_STAGES - count * self.scale.is_exact(graph)
         return itertools.chain(views, itertools.repeat(given, 0 if self.views.max_rank else spare))
 
-    def _deviation(self, radii: np.ndarray, seed: int) -> Tensor | None:
+    def _deviation(self, radii: np.ndarray) -> Tensor | None:
         if self.noise == 0:
             return None
         if self.shuffle_radii:
-            radii = np.random.default_rng(seed).permutation(radii)
+            radii = radii[array(torch.randperm(len(radii)))]
         deviation = np.sqrt(radii) if self.radius_is == "variance" else radii
         return self.noise * tensor(deviation)[:, None]

@@ -10,6 +10,7 @@ component flows on its own, where GraphRicciCurvature keeps only the largest.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -81,4 +82,7 @@ class RicciGNN(Defense):
             self.model.inputs(graph.with_adjacency(drawn), labels.train)
             for drawn in self.samples(graph, seed)
         )
-        return train_on_views(self.model, self.training, graph, labels, views, patience=self.graphs)
+        finished = train_on_views(
+            self.model, self.training, graph, labels, None, views, patience=self.graphs
+        )
+        return replace(next(finished)[1], stage_predictions=[])

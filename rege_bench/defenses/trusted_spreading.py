@@ -74,9 +74,9 @@ class Trust(Savable):
         agreement = (~at_label).to(edges.values.dtype)
         if beliefs is not None:
             p, own = beliefs.spread, beliefs.own
-            crossed = ((own[i] * p[j]).sum(1) * (p[i] * own[j]).sum(1) + 1e-12).sqrt()
+            crossed = (edges.sampled(own, p) * edges.sampled(p, own) + 1e-12).sqrt()
             elsewhere = (LEAST_AGREEMENT + crossed) ** settings.agreement_power
-            shared_label = (p[i] * p[j]).sum(1) ** settings.label_power
+            shared_label = edges.sampled(p, p) ** settings.label_power
             agreement = torch.where(at_label, shared_label, elsewhere)
         featureless = self.plausibility.vectors is not None
         power = settings.view_power if featureless else settings.similarity_power

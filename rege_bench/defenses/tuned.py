@@ -1,20 +1,21 @@
 """Settings that no source gives, chosen on validation. In YAML: `rank: {choose: [10, 15, 50]}`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rege_bench.compute import tensor
-from rege_bench.defenses.base import Defense, Fit
+from rege_bench.defenses.base import Defense, Fit, Fits
 from rege_bench.errors import require
 from rege_bench.graph import Graph, Labels
-from rege_bench.training.selection import validation_score
+from rege_bench.training.selection import validation_scores
 
 
 def score_on_validation(logits: np.ndarray, labels: Labels) -> tuple[float, float]:
     """For the logits of every node. Higher is better."""
-    return validation_score(tensor(logits[labels.validation]), tensor(labels.validation_labels))
+    return validation_scores(tensor(logits[labels.validation]), tensor(labels.validation_labels))[0]
 
 
 class Tuned(Defense):
@@ -41,9 +42,19 @@ class Tuned(Defense):
         for _, defense in self.candidates:
             defense.check(graph)
 
+    def seeds_at_once(self, graph: Graph, labels: Labels) -> int:
+        return min(defense.seeds_at_once(graph, labels) for _, defense in self.candidates)
+
     def fit(self, graph: Graph, labels: Labels, seed: int) -> Fit:
+        return next(self.fit_together(graph, labels, [seed]))[1]
+
+    def fit_together(self, graph: Graph, labels: Labels, seeds: Sequence[int]) -> Fits:
         names = ", ".join(self.candidates[0][0])
         require(len(labels.validation), f"No validation nodes to choose {names} on. Give a value.")
-        fits = ((chosen, defense(graph, labels, seed)) for chosen, defense in self.candidates)
-        chosen, fit = max(fits, key=lambda pair: score_on_validation(pair[1].logits, labels))
-        return replace(fit, details={**fit.details, "chosen": chosen})
+        best: dict[int, Fit] = {}
+        for chosen, defense in self.candidates:
+            for seed, fit in defense.fits(graph, labels, seeds):
+                fit = replace(fit, details={**fit.details, "chosen": chosen})
+                rivals = best.get(seed, fit), fit
+                best[seed] = max(rivals, key=lambda one: score_on_validation(one.logits, labels))
+        return ((seed, best[seed]) for seed in seeds)

@@ -9,13 +9,13 @@ from dataclasses import replace
 from rege_bench.defenses.gcn import Undefended
 from rege_bench.errors import require
 from rege_bench.graph import Graph, Labels
-from rege_bench.training.supervised import Trained
+from rege_bench.training.supervised import Finished, Seeds
 
 
 class TrainedOnValidation(Undefended):
     """No labels are left to select on, so it keeps its last epoch."""
 
-    def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
+    def train_seeds(self, graph: Graph, labels: Labels, seeds: Seeds) -> Finished:
         require(len(labels.validation), "This control needs validation nodes, and there are none.")
         swapped = replace(
             labels,
@@ -24,4 +24,4 @@ class TrainedOnValidation(Undefended):
             validation=labels.validation[:0],
             validation_labels=labels.validation_labels[:0],
         )
-        return super().train(graph, swapped, seed)
+        return super().train_seeds(graph, swapped, seeds)

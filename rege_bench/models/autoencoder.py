@@ -4,7 +4,9 @@ Menkovski and Pechenizkiy (ECML-PKDD 2021) train them. Equation numbers are the 
 An encoder starts from H = X W, which is computed once for the clean and the perturbed pass.
 """
 
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal
 
 import torch
 from pydantic import PositiveInt
@@ -27,14 +29,35 @@ def sampled_loss(positive: Tensor, negative: Tensor) -> Tensor:
     )
 
 
-def prior_divergence(mu: Tensor, log_sigma: Tensor) -> Tensor:
-    """The KL term of Eq. 6, with PyG's further factor of 1/n."""
-    return 0.5 * (mu**2 + (2 * log_sigma).exp() - 1 - 2 * log_sigma).sum() / len(mu) ** 2
+@dataclass(frozen=True)
+class Posterior:
+    """What an encoder gives: Z itself, or a VGAE's Gaussian from which Z is drawn (Eq. 4)."""
+
+    mu: Tensor
+    log_sigma: Tensor | None = None
+
+    @cached_property
+    def _sigma(self) -> Tensor:
+        assert self.log_sigma is not None
+        return self.log_sigma.exp()
+
+    def sample(self) -> Tensor:
+        if self.log_sigma is None:
+            return self.mu
+        return torch.addcmul(self.mu, self._sigma, torch.randn_like(self.mu))
+
+    def prior_divergence(self) -> Tensor | float:
+        """The KL term of Eq. 6, with PyG's further factor of 1/n."""
+        if self.log_sigma is None:
+            return 0.0
+        mu, sigma = self.mu.ravel(), self._sigma.ravel()
+        return ((mu @ mu + sigma @ sigma - len(mu)) / 2 - self.log_sigma.sum()) / len(self.mu) ** 2
 
 
 class AutoencoderNetwork(nn.Module):
     """What training needs of an autoencoder. `weights` and `a` are this update's clean graph."""
 
+    has_dropout: ClassVar[bool] = False
     first: Layer
 
     def __init__(self, graph: TrainingGraph) -> None:
@@ -45,8 +68,7 @@ class AutoencoderNetwork(nn.Module):
     def start_update(self) -> None:
         """A hook for networks that see another graph at every update."""
 
-    def encode(self, a: Sparse, h: Tensor) -> tuple[Tensor, Tensor | float]:
-        """Z, and the KL divergence from the prior."""
+    def encode(self, a: Sparse, h: Tensor) -> Posterior:
         raise NotImplementedError
 
     def decoder(self, z: Tensor) -> tuple[Tensor, Tensor]:
@@ -70,13 +92,12 @@ class GAENetwork(AutoencoderNetwork):
             require_memory(24 * graph.num_nodes**2, "The dense loss", "Use model.loss=sampled.")
             self.adjacency = tensor(graph.graph.adjacency.toarray())
 
-    def encode(self, a: Sparse, h: Tensor) -> tuple[Tensor, Tensor | float]:
+    def encode(self, a: Sparse, h: Tensor) -> Posterior:
         hidden = self.first.spread(a, h).relu()
         mu = self.heads[0](a, hidden)
         if not (self.settings.variational and self.training):
-            return mu, 0.0
-        log_sigma = self.heads[1](a, hidden).clamp(max=MAX_LOG_SIGMA)
-        return mu + log_sigma.exp() * torch.randn_like(mu), prior_divergence(mu, log_sigma)
+            return Posterior(mu)
+        return Posterior(mu, self.heads[1](a, hidden).clamp(max=MAX_LOG_SIGMA))
 
     def reconstruction_loss(self, z: Tensor) -> Tensor:
         left, right = self.decoder(z)

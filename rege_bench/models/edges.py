@@ -11,8 +11,6 @@ from rege_bench.models.normalization import normalized, normalized_values
 from rege_bench.models.operators import WeightedEdges
 from rege_bench.models.sparse import Sparse
 
-HASH_BITS = 22
-
 
 def pattern(rows: np.ndarray, columns: np.ndarray, num_nodes: int) -> Sparse:
     """Pairs as a pattern whose entries keep their order. `rows` must be sorted."""
@@ -24,38 +22,19 @@ def pattern(rows: np.ndarray, columns: np.ndarray, num_nodes: int) -> Sparse:
     )
 
 
-class EdgeSet:
-    """Answers "is this pair an edge or a loop?" quickly: a hash table rules most pairs out."""
-
-    def __init__(self, graph: Graph) -> None:
-        self._num_nodes = n = graph.num_nodes
-        rows, columns = (graph.adjacency + sp.eye_array(n)).nonzero()
-        self._keys = np.sort(rows.astype(np.int64) * n + columns)
-        self._maybe = np.zeros(2**HASH_BITS, dtype=bool)
-        self._maybe[self._keys & (2**HASH_BITS - 1)] = True
-
-    def lacks(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        keys = rows * self._num_nodes + columns
-        suspects = np.flatnonzero(self._maybe[keys & (2**HASH_BITS - 1)])
-        absent = np.ones(len(keys), dtype=bool)
-        absent[suspects] = self._keys[np.searchsorted(self._keys, keys[suspects])] != keys[suspects]
-        return absent
-
-
 class TrainingGraph:
     """Each direction of an edge has its own weight. Loops always weigh 1."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph = graph.unweighted()
-        self.num_nodes = n = graph.num_nodes
+        self.num_nodes = graph.num_nodes
         matrix = normalized(graph.adjacency)
         matrix.sort_indices()
         self.clean = Sparse(matrix)
-        self.positives = pattern(graph.edges[:, 0], graph.edges[:, 1], n)
+        self.positives = self._pairs(graph.edges.T)
         rows, columns = self.clean.rows, self.clean.columns
         self._slots = (rows != columns).nonzero()[:, 0]
         self.targets, self.sources = rows[self._slots], columns[self._slots]
-        self._edge_set = EdgeSet(graph)
         self._rng = np.random.default_rng(int(torch.randint(2**62, ())))
 
     def propagation(self, weights: Tensor) -> Sparse:
@@ -65,13 +44,17 @@ class TrainingGraph:
         entries = WeightedEdges(rows, columns, values, self.num_nodes)
         return self.clean.with_values(normalized_values(entries))
 
-    def negatives(self, count: int) -> Sparse:
+    def _pairs(self, ends: np.ndarray) -> WeightedEdges:
+        rows, columns = torch.as_tensor(np.ascontiguousarray(ends))
+        return WeightedEdges(rows, columns, rows.new_empty(0, dtype=torch.float32), self.num_nodes)
+
+    def negatives(self, count: int) -> WeightedEdges:
         """About `count` uniform pairs that are not training edges. A held-out edge may be one."""
-        n = self.num_nodes
-        rows = np.repeat(np.arange(n), np.bincount(self._rng.integers(n, size=count), minlength=n))
-        columns = self._rng.integers(n, size=count)
-        absent = self._edge_set.lacks(rows, columns)
-        return pattern(rows[absent], columns[absent], n)
+        from rege_bench.models.edge_kernels import non_edges  # numba is slow to import.
+
+        rows, columns = (self._rng.integers(self.num_nodes, size=count) for _ in range(2))
+        adjacency = self.graph.adjacency
+        return self._pairs(non_edges(rows, columns, adjacency.indptr, adjacency.indices))
 
     def edge_of_entry(self) -> Tensor:
         """For each weight, the number of its edge among `positives`."""

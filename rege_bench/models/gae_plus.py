@@ -6,12 +6,14 @@ from the encoder and predicts only those, which is the problem that it meets at 
 a learned mix of hops, and a length and an offset for each node, learned from its degree.
 """
 
+from typing import ClassVar
+
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from rege_bench.models.autoencoder import Autoencoder, AutoencoderNetwork, sampled_loss
+from rege_bench.models.autoencoder import Autoencoder, AutoencoderNetwork, Posterior, sampled_loss
 from rege_bench.models.edges import TrainingGraph
 from rege_bench.models.gcn import Layer
 from rege_bench.models.noise import dropout
@@ -23,6 +25,8 @@ START_LENGTH, START_OFFSET = 4.0, -1.5
 
 class MaskedNetwork(AutoencoderNetwork):
     """Z holds each node's direction times its length and, in the last column, its offset."""
+
+    has_dropout: ClassVar[bool] = True
 
     def __init__(self, settings: "GAEPlus", graph: TrainingGraph) -> None:
         super().__init__(graph)
@@ -43,7 +47,7 @@ class MaskedNetwork(AutoencoderNetwork):
             self.weights = (~self._hidden_edges)[self._edge_of_entry].to(self.weights.dtype)
             self.a = self.graph.propagation(self.weights)
 
-    def encode(self, a: Sparse, h: Tensor) -> tuple[Tensor, Tensor | float]:
+    def encode(self, a: Sparse, h: Tensor) -> Posterior:
         hop = normalize(dropout(h, self.settings.dropout, self.training), dim=1, eps=1e-6)
         mix = self.hop_mix.softmax(0)
         z = mix[0] * hop
@@ -53,7 +57,7 @@ class MaskedNetwork(AutoencoderNetwork):
         degrees = torch.cat([a.values[self._loops, None], a @ torch.ones(len(h), 1)], dim=1).log()
         length, offset = self.by_degree(degrees).split(1, dim=1)
         scale = START_LENGTH * (0.3 * length).exp() / (z.norm(dim=1, keepdim=True) + 1e-6)
-        return torch.cat([z * scale, START_OFFSET + 3 * offset], dim=1), 0.0
+        return Posterior(torch.cat([z * scale, START_OFFSET + 3 * offset], dim=1))
 
     def decoder(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """The logit of a pair is the product of its directions, plus both offsets."""

@@ -14,7 +14,7 @@ from rege_bench.graph import Graph
 from rege_bench.models.network import Model, Network
 from rege_bench.models.noise import add_noise, dropout
 from rege_bench.models.normalization import Normalized, normalized
-from rege_bench.models.operators import Operator, WeightedEdges, operator, reach
+from rege_bench.models.operators import Operator, WeightedEdges, operator, reach, times
 from rege_bench.models.sparse import Sparse
 from rege_bench.settings import Settings, Share
 
@@ -36,10 +36,16 @@ class Layer(nn.Module):
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound)) if bias else None
 
     def forward(self, propagation: Operator, h: Operator) -> Tensor:
-        return self.spread(propagation, h @ self.weight)
+        return self.spread(propagation, times(h, self.weight))
 
     def spread(self, propagation: Operator, projected: Tensor) -> Tensor:
-        result = propagation @ projected
+        return self._biased(times(propagation, projected))
+
+    def spread_first(self, propagation: Operator, h: Tensor) -> Tensor:
+        """The same as `forward` for a linear Â, and cheaper where Â has few rows."""
+        return self._biased(times(times(propagation, h), self.weight))
+
+    def _biased(self, result: Tensor) -> Tensor:
         return result if self.bias is None else result + self.bias
 
 
@@ -96,11 +102,19 @@ class GCNNetwork(Network):
     def forward(self, inputs: GCNInputs, noise: Tensor | None = None) -> Tensor:
         hidden = add_noise(self.embed(inputs), noise, inputs.hidden_nodes)
         hidden = dropout(hidden, self.shape.dropout, self.training)
-        return add_noise(self.second.forward(inputs.second, hidden), noise, inputs.output_nodes)
+        few_rows = inputs.output_nodes is not None and isinstance(inputs.second, Sparse)
+        logits = (self.second.spread_first if few_rows else self.second.forward)(
+            inputs.second, hidden
+        )
+        return add_noise(logits, noise, inputs.output_nodes)
 
 
 class GCN(GCNShape, Model):
     """The defaults are DeepRobust's, on which the published figures rest."""
+
+    @property
+    def side_by_side(self) -> bool:
+        return type(self) is GCN
 
     def build(self, num_features: int, num_classes: int) -> GCNNetwork:
         return GCNNetwork(self, num_features, num_classes)

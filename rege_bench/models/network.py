@@ -11,6 +11,14 @@ from rege_bench.models.operators import WeightedEdges
 from rege_bench.settings import Settings
 
 
+def mean_cross_entropy(logits: Tensor, answers: Tensor) -> Tensor:
+    """For nodes × classes, or one value for each seed of nodes × seeds × classes."""
+    if logits.dim() == 2:
+        return cross_entropy(logits, answers)
+    by_seed = logits.permute(1, 2, 0)  # A softmax vectorises along the nodes, and not the classes.
+    return cross_entropy(by_seed, answers.expand(len(by_seed), -1), reduction="none").mean(1)
+
+
 class Network(nn.Module):
     """A classifier with weights. It reads the inputs that its `Model` prepares."""
 
@@ -24,7 +32,7 @@ class Network(nn.Module):
 
     def loss(self, inputs: Any, answers: Tensor, noise: Tensor | None = None) -> Tensor:
         """What training lowers. `answers` are the classes of the inputs' rows."""
-        return cross_entropy(self.forward(inputs, noise), answers)
+        return mean_cross_entropy(self.forward(inputs, noise), answers)
 
 
 class Model(Settings):
@@ -45,3 +53,8 @@ class Model(Settings):
     def differentiable(self) -> bool:
         """Whether the logits have a gradient in the edge weights."""
         return type(self).relaxed_inputs is not Model.relaxed_inputs
+
+    @property
+    def side_by_side(self) -> bool:
+        """Whether its networks run with an axis for the seeds; see `training.side_by_side`."""
+        return False

@@ -1,14 +1,40 @@
 """The random parts of a training step: dropout, and REGE's noise."""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import torch
 from torch import Tensor
+
+_generators: ContextVar[Sequence[torch.Generator] | None] = ContextVar("generators", default=None)
+
+
+@contextmanager
+def drawing_from(generators: Sequence[torch.Generator] | None) -> Iterator[None]:
+    """For seeds that train side by side, on nodes × seeds × units. Each draws as it would alone."""
+    token = _generators.set(generators)
+    try:
+        yield
+    finally:
+        _generators.reset(token)
+
+
+def _drawn(fill: Callable[..., Tensor], like: Tensor) -> Tensor:
+    generators = _generators.get()
+    if generators is None:
+        return fill(torch.empty_like(like))
+    draws = like.new_empty(len(generators), len(like), like.shape[2])
+    for part, generator in zip(draws.unbind(), generators, strict=True):
+        fill(part, generator=generator)
+    return draws.transpose(0, 1).contiguous()
 
 
 def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
     """Ordinary dropout. On a CPU, comparing uniform draws is four times as fast as PyTorch's."""
     if not training or rate == 0:
         return values
-    return values * torch.rand_like(values).ge_(rate).div_(1 - rate)
+    return values * _drawn(Tensor.uniform_, values).ge_(rate).div_(1 - rate)
 
 
 def add_noise(values: Tensor, deviation: Tensor | None, nodes: Tensor | None) -> Tensor:
@@ -17,4 +43,6 @@ def add_noise(values: Tensor, deviation: Tensor | None, nodes: Tensor | None) ->
         return values
     if nodes is not None:
         deviation = deviation.index_select(0, nodes)
-    return torch.addcmul(values, torch.randn_like(values), deviation)
+    noise = _drawn(Tensor.normal_, values)
+    noise.flatten(1).mul_(deviation)
+    return values + noise

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from rege_bench.models.operators import LowRank, Operator, WeightedEdges
+from rege_bench.models.operators import LowRank, Operator, WeightedEdges, times
 
 Values = TypeVar("Values", Tensor, np.ndarray)
 
@@ -60,4 +60,4 @@ class Normalized:
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         scaled = self.scale * dense
-        return self.scale[self.rows] * (self.adjacency @ scaled + scaled[self.rows])
+        return self.scale[self.rows] * (times(self.adjacency, scaled) + scaled[self.rows])

@@ -1,6 +1,6 @@
 """Matrices in the forms that graph layers multiply by. Each is used as `operator @ dense`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 from rege_bench.compute import array, tensor
+from rege_bench.models.dense import matmul
+from rege_bench.models.products import Entries, as_arrays
 from rege_bench.models.sparse import Sparse
 
 
@@ -22,10 +24,11 @@ class Identity:
 
 
 @dataclass(frozen=True)
-class WeightedEdges:
+class WeightedEdges(Entries):
     """An n × n matrix given entry by entry. Its `values` may carry a gradient.
 
     Node `rows[k]` receives from node `columns[k]`. An undirected edge has an entry each way.
+    Unlike `Sparse` it needs no sorting, which suits patterns that change at every step.
     """
 
     rows: Tensor
@@ -39,9 +42,18 @@ class WeightedEdges:
         rows, columns = tensor(entries.row), tensor(entries.col)
         return WeightedEdges(rows, columns, tensor(entries.data), matrix.shape[0])
 
-    def __matmul__(self, dense: Tensor) -> Tensor:
-        messages = dense.index_select(0, self.columns) * self.values[:, None]
-        return torch.zeros_like(dense).index_add(0, self.rows, messages)
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.num_nodes, self.num_nodes
+
+    def product(self, dense: Tensor) -> Tensor:
+        if dense.is_cpu:
+            from rege_bench.models.edge_kernels import weighted_sums  # numba is slow to import.
+
+            parts = as_arrays(self.rows, self.columns, self.values, dense)
+            return torch.from_numpy(weighted_sums(*parts))
+        messages = dense.detach().index_select(0, self.columns) * self.values.detach()[:, None]
+        return torch.zeros_like(dense).index_add_(0, self.rows, messages)
 
     def __add__(self, other: "WeightedEdges") -> "WeightedEdges":
         return WeightedEdges(
@@ -53,10 +65,10 @@ class WeightedEdges:
 
     @property
     def T(self) -> "WeightedEdges":
-        return replace(self, rows=self.columns, columns=self.rows)
+        return WeightedEdges(self.columns, self.rows, self.values, self.num_nodes)
 
     def with_values(self, values: Tensor) -> "WeightedEdges":
-        return replace(self, values=values)
+        return WeightedEdges(self.rows, self.columns, values, self.num_nodes)
 
     def with_loops(self, weights: Tensor | None = None) -> "WeightedEdges":
         """A + I, or A plus the diagonal `weights`."""
@@ -84,7 +96,7 @@ class LowRank:
     right: Tensor
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        return self.left @ (self.right.T @ dense)
+        return matmul(self.left, matmul(self.right.T, dense))
 
     def __getitem__(self, rows: Tensor) -> "LowRank":
         return LowRank(self.left[rows], self.right)
@@ -96,7 +108,16 @@ class Sum:
     second: Operator
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        return self.first @ dense + self.second @ dense
+        return times(self.first, dense) + times(self.second, dense)
+
+
+def times(matrix: Operator, dense: Tensor) -> Tensor:
+    """`matrix @ dense`, where `dense` may have an axis for the seeds before its last one."""
+    if dense.dim() == 3:
+        if isinstance(matrix, Tensor) and matrix.dim() == 3:
+            return torch.bmm(matrix.transpose(0, 1), dense.transpose(0, 1)).transpose(0, 1)
+        return times(matrix, dense.flatten(1)).unflatten(1, dense.shape[1:])
+    return matmul(matrix, dense) if isinstance(matrix, Tensor) else matrix @ dense
 
 
 def operator(matrix: sp.csr_array) -> Sparse | Tensor:

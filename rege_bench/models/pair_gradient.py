@@ -7,25 +7,27 @@ Moving A_ij and A_ji together changes the loss by
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from rege_bench.compute import tensor
+from rege_bench.compute import array, tensor
+from rege_bench.models.dense import matmul
 from rege_bench.models.gcn import GCNNetwork
-from rege_bench.models.normalization import Normalized, normalized
-from rege_bench.models.operators import Operator
+from rege_bench.models.normalization import Normalized, normalized, normalized_values
+from rege_bench.models.operators import Operator, WeightedEdges
+from rege_bench.models.products import Entries
 from rege_bench.models.sparse import Sparse
 
-TILE = 640  # Rows and columns of scores that stay in a CPU's cache.
-GATHERED = 1024  # Pairs whose factors stay there.
+BAND_ENTRIES = 250_000  # This many scores stay in a CPU's cache.
+FEWEST_BAND_ROWS = 64
 
 
 class Propagation:
-    """Â in both forms, with d."""
+    """Â as a sparse `matrix` and as an `operator`, with d."""
 
     def __init__(self, adjacency: sp.csr_array) -> None:
         self.matrix = normalized(adjacency)
@@ -33,86 +35,80 @@ class Propagation:
         self.degree = tensor(1 / self.matrix.diagonal())
 
 
-@dataclass
-class Tile:
-    """g for the pairs (top + r, left + c). Pairs that are not i < j stand at −∞."""
-
-    top: int
-    left: int
-    values: Tensor
-
-    def locate(self, pairs: Tensor) -> tuple[Tensor, Tensor]:
-        """The positions in `values` of those pairs i < j that lie in this tile."""
-        r, c = pairs[:, 0] - self.top, pairs[:, 1] - self.left
-        inside = (r >= 0) & (r < self.values.shape[0]) & (c >= 0) & (c < self.values.shape[1])
-        return r[inside], c[inside]
-
-
-def by_tile(pairs: np.ndarray) -> dict[tuple[int, int], Tensor]:
-    """Pairs i < j, under the top left corner of their tile."""
-    corners = pairs // TILE * TILE
-    keys = corners[:, 0] << 32 | corners[:, 1]
-    order = np.argsort(keys, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
-    return {tuple(corners[group[0]]): tensor(pairs[group]) for group in groups if len(group)}
-
-
 class PairGradient:
-    """g for G = left · rightᵀ, plus S · Rᵀ if a `sparse` term (S, R) is given."""
+    """g for G = left · rightᵀ, plus S · Rᵀ if a `sparse` term (S, R) is given, with S ≥ 0.
+
+    `a` is Â, which must be symmetric. Write g_ij = h_ij + h_ji, with h_ij = G_ij / √(d_i d_j) −
+    c_i.
+    """
 
     def __init__(
         self,
-        propagation: Propagation,
+        a: Entries,
+        degree: Tensor,
         left: Tensor,
         right: Tensor,
         sparse: tuple[sp.csr_array, Tensor] | None = None,
     ) -> None:
-        a, self.scale = propagation.operator, propagation.degree.rsqrt()[:, None]
-        self.left, self.right = left, right
-        through_degree = (left * (a @ right) + right * (a @ left)).sum(1)
-        self._sparse: list[tuple[Sparse, Tensor]] = []
-        if sparse is not None:
-            s, r = sparse
-            for factor, other in ((s, a @ r), (propagation.matrix @ s, r)):
-                entries = Sparse(factor)
-                products = entries.values * other[entries.rows, entries.columns]
-                through_degree.index_add_(0, entries.rows, products)
-            s, r = sp.diags_array(propagation.matrix.diagonal() ** 0.5) @ s, r * self.scale
-            for start in range(0, len(r), TILE):
-                self._sparse.append(
-                    (Sparse(s[start : start + TILE]), r[start : start + TILE].T.contiguous())
-                )
-        self.c = (through_degree / (2 * propagation.degree))[:, None]
+        self.num_nodes = len(degree)
+        self._s: sp.csr_array | None = None if sparse is None else sparse[0]
+        self._r: Tensor | None = None if sparse is None else sparse[1]
+        on_entries = a.values * (a.sampled(left, right) + self._sparse_term(a.rows, a.columns))
+        through_degree = torch.zeros_like(degree).index_add_(0, a.rows, on_entries)
+        self.c = (through_degree.index_add_(0, a.columns, on_entries) / (2 * degree))[:, None]
+
+        scale = degree.rsqrt()[:, None]
+        self.left, self.right = left * scale, right * scale
         ones = torch.ones_like(self.c)
-        self._u = torch.cat([left * self.scale, right * self.scale, -self.c, ones], dim=1)
-        self._v = torch.cat([right * self.scale, left * self.scale, ones, -self.c], dim=1)
+        self._u = torch.cat([self.left, self.right, -self.c, ones], dim=1)
+        self._v = torch.cat([self.right, self.left, ones, -self.c], dim=1)
+        if sparse is not None:
+            self._s, self._r = sparse[0].copy(), sparse[1] * scale
+            self._s.data *= np.repeat(array(scale[:, 0]), np.diff(self._s.indptr))
+
+    def _sparse_term(self, i: Tensor, j: Tensor) -> Tensor | float:
+        """S_i · R_j for each pair."""
+        if self._s is None or self._r is None:
+            return 0.0
+        picked = Sparse(self._s[array(i)])
+        places = j[picked.rows] * self._r.shape[1] + picked.columns
+        products = picked.values * self._r.view(-1).index_select(0, places)
+        return products.new_zeros(len(i)).index_add_(0, picked.rows, products)
+
+    @cached_property
+    def _s_operator(self) -> Sparse:
+        return Sparse(self._s)
 
     def at(self, pairs: Tensor) -> Tensor:
         """g for k × 2 pairs."""
-        if self._sparse:
-            raise NotImplementedError("With a sparse term, read the pairs from the tiles.")
-        return torch.cat(
-            [
-                self._u.index_select(0, part[:, 0]).mul_(self._v.index_select(0, part[:, 1])).sum(1)
-                for part in pairs.split(GATHERED)
-            ]
-        )
+        i, j = pairs.T.contiguous()
+        thin = WeightedEdges(i, j, self.c[:0], self.num_nodes).sampled(self._u, self._v)
+        return thin + self._sparse_term(i, j) + self._sparse_term(j, i)
 
-    def tiles(self) -> Iterator[Tile]:
-        n = len(self._u)
-        for i, top in enumerate(range(0, n, TILE)):
-            for j, left in enumerate(range(top, n, TILE), start=i):
-                u, v = self._u[top : top + TILE], self._v[left : left + TILE]
-                if self._sparse:
-                    (s_i, r_i), (s_j, r_j) = self._sparse[i], self._sparse[j]
-                    values = (s_i @ r_j).add_((s_j @ r_i).T).addmm_(u, v.T)
-                else:
-                    values = u @ v.T
-                if i == j:
-                    values.masked_fill_(
-                        torch.ones_like(values, dtype=torch.bool).tril_(), -torch.inf
-                    )
-                yield Tile(top, left, values)
+    def rows(self, nodes: np.ndarray, first_column: int = 0) -> Tensor:
+        """g between each of `nodes` and every node from `first_column` on."""
+        chosen = tensor(nodes)
+        values = matmul(self._u[chosen], self._v[first_column:].T)
+        if self._s is not None and self._r is not None:
+            values += matmul(tensor(self._s[nodes].toarray()), self._r[first_column:].T)
+            values += (self._s_operator @ self._r[chosen].T)[first_column:].T
+        return values
+
+    def bands(self) -> Iterator[tuple[int, Tensor]]:
+        """g for all pairs i < j, and some others. A band's entry (0, 0) is the pair (top, top)."""
+        top = 0
+        while top < self.num_nodes:
+            height = max(FEWEST_BAND_ROWS, BAND_ENTRIES // (self.num_nodes - top))
+            yield top, self.rows(np.arange(top, min(top + height, self.num_nodes)), top)
+            top += height
+
+    def row_bounds(self) -> Tensor:
+        """For each node i, a number that no h_ij exceeds. So g_ij ≤ bound_i + bound_j."""
+        low, high = self.right.aminmax(dim=0)
+        bounds = torch.maximum(self.left * low, self.left * high).sum(1, keepdim=True) - self.c
+        if self._r is not None:
+            bounds += self._s_operator @ self._r.amax(0)[:, None]
+        return bounds[:, 0]
 
 
 class FrozenGCN:
@@ -131,18 +127,22 @@ class FrozenGCN:
         messages = hidden @ self._network.second.weight
         return hidden, messages, self._network.second.spread(a, messages)
 
+    def logits(self, edges: WeightedEdges) -> Tensor:
+        return self.layers(Normalized.of(edges, edges.num_nodes))[2]
+
     def factors(
-        self, a: Sparse | Normalized, loss: Callable[[Tensor], Tensor]
+        self, a: Entries | Normalized, loss: Callable[[Tensor], Tensor]
     ) -> tuple[Tensor, Tensor]:
         """G = Δ2 (H W2)ᵀ + Δ1 (X W1)ᵀ as (left, right). A sparse Â must be symmetric."""
         hidden, messages, logits = self.layers(a)
         (delta_2,) = torch.autograd.grad(loss(logits.requires_grad_()), logits)
-        back = a @ delta_2 if isinstance(a, Sparse) else a.T @ delta_2
+        back = a @ delta_2 if isinstance(a, Entries) else a.T @ delta_2
         delta_1 = back @ self._network.second.weight.detach().T
         if self._network.shape.relu:
             delta_1 *= hidden > 0
         return torch.cat([delta_2, delta_1], dim=1), torch.cat([messages, self._projected], dim=1)
 
-    def gradient(self, adjacency: sp.csr_array, loss: Callable[[Tensor], Tensor]) -> PairGradient:
-        propagation = Propagation(adjacency)
-        return PairGradient(propagation, *self.factors(propagation.operator, loss))
+    def gradient(self, edges: WeightedEdges, loss: Callable[[Tensor], Tensor]) -> PairGradient:
+        looped = edges.with_loops()
+        a = looped.with_values(normalized_values(looped))
+        return PairGradient(a, looped.row_sums(), *self.factors(a, loss))

@@ -7,13 +7,13 @@ subset of the pairs is a lower bound of the true one, so pairs below that bound 
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from rege_bench.compute import array, tensor
-from rege_bench.graph import Graph, entries_at, symmetric
-from rege_bench.models.pair_gradient import PairGradient, by_tile
+from rege_bench.graph import Graph
+from rege_bench.models.operators import WeightedEdges
+from rege_bench.models.pair_gradient import PairGradient
 
 
 def projection_shift(values: np.ndarray, budget: float) -> float:
@@ -28,7 +28,7 @@ def projection_shift(values: np.ndarray, budget: float) -> float:
     if total(np.zeros(1))[0] <= budget:
         return 0.0
     low, high = 0.0, values[-1]
-    for _ in range(8):  # Each round narrows the bracket 64 times.
+    for _ in range(6):  # Each round narrows the bracket 64 times.
         grid = np.linspace(low, high, 65)
         first_within = max(1, min(64, int((total(grid) > budget).sum())))
         low, high = grid[first_within - 1], grid[first_within]
@@ -36,55 +36,53 @@ def projection_shift(values: np.ndarray, budget: float) -> float:
 
 
 class Relaxation:
-    """s on an unweighted graph: `pairs` (k × 2) and their `values`."""
+    """s on an unweighted graph: `pairs` (k × 2) and their `values`. The edges always come first."""
 
     def __init__(self, graph: Graph, budget: float) -> None:
         self.graph, self.budget = graph, budget
-        self.pairs, self.values = np.zeros((0, 2), dtype=np.int64), np.zeros(0)
-        self._signs = np.zeros(0)
+        self.pairs, self.values = graph.edges, np.zeros(graph.num_edges)
 
-    def adjacency(self, values: np.ndarray | None = None) -> sp.csr_array:
-        """A(s) = A + (1 − 2A) ⊙ S, for s itself or for other values on its support."""
-        values = self.values if values is None else values
-        used = values > 0
-        change = symmetric(self.pairs[used], self.graph.num_nodes, (self._signs * values)[used])
-        return self.graph.adjacency + change
+    def edges(self, values: np.ndarray | None = None) -> WeightedEdges:
+        """A(s) = A + (1 − 2A) ⊙ S, for s itself or for other values on its pairs."""
+        weights = np.array(self.values if values is None else values, dtype=float)
+        weights[: self.graph.num_edges] = 1 - weights[: self.graph.num_edges]
+        i, j = tensor(self.pairs.T)
+        one_way = WeightedEdges(i, j, tensor(weights), self.graph.num_nodes)
+        return one_way + one_way.T
 
     def ascend(self, gradient: PairGradient, step: float) -> None:
         """s ← Π(s + step · (1 − 2A) ⊙ g)."""
-        edges = self.graph.edges
-        inserted = self._signs > 0
-        removed = symmetric(self.pairs[~inserted], self.graph.num_nodes, self.values[~inserted])
-        pairs = np.concatenate([edges, self.pairs[inserted]])
-        signs = np.r_[-np.ones(len(edges)), np.ones(inserted.sum())]
-        values = np.r_[entries_at(removed, edges), self.values[inserted]]
-        values += step * signs * array(gradient.at(tensor(pairs)))
-        known = by_tile(pairs)
+        n, m = self.graph.num_nodes, self.graph.num_edges
+        slopes = array(gradient.at(tensor(self.pairs)))
+        slopes[:m] *= -1
+        values = self.values + step * slopes
+        keys = self.pairs[:, 0] * n + self.pairs[:, 1]
+        known = np.r_[np.sort(keys), n * n]
 
         shift = projection_shift(values, self.budget)
-        for tile in gradient.tiles():
-            if (corner := (tile.top, tile.left)) in known:
-                tile.values[tile.locate(known[corner])] = -torch.inf
-            scores = array(tile.values).ravel()
-            found = np.flatnonzero(scores > shift / step)
-            if len(found) > len(values):
-                shift = projection_shift(np.r_[values, step * scores[found]], self.budget)
-                found = found[scores[found] > shift / step]
-            rows, columns = np.divmod(found, tile.values.shape[1])
-            pairs = np.concatenate(
-                [pairs, np.stack([rows + tile.top, columns + tile.left], axis=1)]
-            )
-            values, signs = np.r_[values, step * scores[found]], np.r_[signs, np.ones(len(found))]
+        for top, band in gradient.bands():
+            scores = array(band).ravel()
+            found = np.flatnonzero(scores > np.float32(shift / step))
+            i, j = (top + index for index in np.divmod(found, band.shape[1]))
+            new = (i < j) & (known[np.searchsorted(known, i * n + j)] != i * n + j)
+            new_keys, new_values = (i * n + j)[new], step * scores[found[new]]
+            if len(new_keys) > len(values):
+                shift = projection_shift(np.r_[values, new_values], self.budget)
+            above = new_values > shift
+            keys = np.concatenate([keys, new_keys[above]])
+            values = np.concatenate([values, new_values[above]])
         values = (values - projection_shift(values, self.budget)).clip(0, 1)
-        keep = values > 0
-        self.pairs, self.values, self._signs = pairs[keep], values[keep], signs[keep]
+        keep = (values > 0) | (np.arange(len(values)) < m)
+        self.pairs, self.values = np.stack(np.divmod(keys[keep], n), axis=1), values[keep]
 
-    def sample(self, draws: int, harm: Callable[[sp.csr_array], Tensor]) -> np.ndarray:
+    def sample(self, draws: int, harm: Callable[[WeightedEdges], Tensor]) -> np.ndarray:
         """The most harmful Bernoulli(s) draw within budget or, if none is, the largest of s."""
         masks = array(torch.rand(draws, len(self.values))) < self.values
         masks = masks[masks.sum(axis=1) <= self.budget]
         if len(masks) == 0:
-            return np.asarray(self.pairs[np.argsort(-self.values)[: int(self.budget)]])
-        return np.asarray(
-            self.pairs[max(masks, key=lambda mask: harm(self.adjacency(mask)).item())]
-        )
+            return self.largest()
+        return np.asarray(self.pairs[max(masks, key=lambda mask: harm(self.edges(mask)).item())])
+
+    def largest(self) -> np.ndarray:
+        order = np.argsort(-self.values, kind="stable")[: int(self.budget)]
+        return np.asarray(self.pairs[order[self.values[order] > 0]])

@@ -18,7 +18,7 @@ from rege_bench.runs.identity import METHOD_GROUPS
 from rege_bench.runs.job import Job, Report
 from rege_bench.runs.loggers import Logger
 from rege_bench.storage import cache_folder
-from rege_bench.tasks.base import Conditions, Outcome, Task, Trial
+from rege_bench.tasks.base import Conditions, GroupTrial, Outcome, Task
 
 log = logging.getLogger(__name__)
 
@@ -110,9 +110,25 @@ class _Run:
             log.debug("No record of the failure: %s", unwritable)
         self.report.errors.append(message)
 
-    def fit(self, trial: Trial, seed: int) -> None:
+    def fit(self, trial: GroupTrial, seeds: list[int]) -> None:
+        """If a group fails, its seeds run alone, so that only the faulty one is lost."""
         start, cpu_start = time.perf_counter(), time.process_time()
-        outcome = trial(seed)
+        try:
+            for seed, outcome in trial.run(seeds):
+                self.keep(
+                    seed, outcome, time.perf_counter() - start, time.process_time() - cpu_start
+                )
+                start, cpu_start = time.perf_counter(), time.process_time()
+        except RegeError:  # The user's to fix, and the same for every seed.
+            raise
+        except Exception as error:
+            if len(seeds) == 1:
+                return self.fail(seeds, error)
+            for seed in seeds:
+                if seed not in self.finished:
+                    self.fit(trial, [seed])
+
+    def keep(self, seed: int, outcome: Outcome, seconds: float, cpu_seconds: float) -> None:
         if self.job.validation_only:
             scores = {k: v for k, v in outcome.metrics.items() if k.startswith("validation_")}
             outcome = replace(outcome, metrics=scores)
@@ -120,14 +136,12 @@ class _Run:
         if not all(map(math.isfinite, outcome.metrics.values())):
             raise FloatingPointError(f"A score is not a number: {outcome.metrics}")
         json.dumps(outcome.details, allow_nan=False)
-        self.finished[seed] = _Finished(
-            outcome, time.perf_counter() - start, time.process_time() - cpu_start
-        )
+        self.finished[seed] = _Finished(outcome, seconds, cpu_seconds)
         self.report.records.append(self.save(self.record([seed])))
 
     def merge(self) -> records.Record:
         """Each seed was saved as it finished. One record of them all takes their place."""
-        record, singles = self.record(list(self.finished)), self.report.records
+        record, singles = self.record(sorted(self.finished)), self.report.records
         if len(singles) > 1:
             self.report.records = [self.save(record)]
             for single in singles:
@@ -143,17 +157,12 @@ def run_job(job: Job, build: Callable[[Job], tuple[Task, Logger]], sweep: str) -
         task, logger = build(job)
         with on_device(job.run.device) as run.device:
             cpu_start = time.process_time()
-            trial = task.prepare(run.conditions)
+            trial = GroupTrial.of(task.prepare(run.conditions))
             run.cpu_to_prepare = time.process_time() - cpu_start
             job.require_planned_files(job.config)
             seeds = run.missing_seeds()
-            for seed in progress(seeds, "seeds"):
-                try:
-                    run.fit(trial, seed)
-                except RegeError:  # The user's to fix, and the same for every seed.
-                    raise
-                except Exception as error:
-                    run.fail([seed], error)
+            for start in progress(range(0, len(seeds), trial.size), "seeds"):
+                run.fit(trial, seeds[start : start + trial.size])
         if not run.finished:
             return run.report
         record = run.merge()

@@ -1,7 +1,7 @@
 """What a task is: it prepares a trial once, and the trial scores one seed a call."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,6 +46,24 @@ class Conditions:
 
 
 Trial = Callable[[int], Outcome]
+Outcomes = Iterator[tuple[int, Outcome]]
+
+
+@dataclass(frozen=True)
+class GroupTrial:
+    """A trial that is quicker for up to `size` seeds at once. `run` yields each as it finishes."""
+
+    run: Callable[[Sequence[int]], Outcomes]
+    size: int
+
+    @staticmethod
+    def of(trial: Trial) -> "GroupTrial":
+        if isinstance(trial, GroupTrial):
+            return trial
+        return GroupTrial(lambda seeds: ((seed, trial(seed)) for seed in seeds), 1)
+
+    def __call__(self, seed: int) -> Outcome:
+        return next(self.run([seed]))[1]
 
 
 class Task(Settings):

@@ -1,5 +1,6 @@
 """Node classification on an attacked graph. The test labels never leave this module."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from rege_bench.data.base import Data
 from rege_bench.defenses.base import Defense, Fit
 from rege_bench.errors import require
 from rege_bench.graph import Graph
-from rege_bench.tasks.base import Conditions, Outcome, Task, Trial
+from rege_bench.tasks.base import Conditions, GroupTrial, Outcome, Outcomes, Task, Trial
 from rege_bench.tasks.export import export_graph, save_predictions
 from rege_bench.tasks.poisoning import flip_summary, poison
 
@@ -99,11 +100,11 @@ class NodeClassification(Task):
         if self.export:
             export_graph(self.export, attacked, change.on_labels(labels), data, scored)
 
-        def trial(seed: int) -> Outcome:
-            if self.threat == "poisoning":
-                fit = self.defense(attacked, change.on_labels(labels), seed)
-            else:
-                fit = self._evaded(self.defense(data.graph, labels, seed), data, attacked, seed)
+        poisoned = self.threat == "poisoning"
+        given = (attacked, change.on_labels(labels)) if poisoned else (data.graph, labels)
+
+        def outcome(seed: int, fit: Fit) -> Outcome:
+            fit = fit if poisoned else self._evaded(fit, data, attacked, seed)
             metrics = scores(fit.logits, data, scored)
             if len(split.validation):
                 validation = scores(fit.logits, data, split.validation)
@@ -115,7 +116,10 @@ class NodeClassification(Task):
                 save_predictions(self.predictions / f"seed{seed}.csv", fit.logits, data)
             return Outcome(metrics, fit.details, fit.curves, fit.radii)
 
-        return trial
+        def run(seeds: Sequence[int]) -> Outcomes:
+            return ((seed, outcome(seed, fit)) for seed, fit in self.defense.fits(*given, seeds))
+
+        return GroupTrial(run, self.defense.seeds_at_once(*given))
 
     def _evaded(self, fit: Fit, data: Data, transferred: Graph, seed: int) -> Fit:
         """A fit on the clean graph, with the logits that its predictor gives on the attacked

@@ -8,6 +8,7 @@ As in the authors' code, and unlike the printed equations: the divergence is KL(
 and a VGAE's attack leaves out the prior's term. Unlike that code, each step is projected.
 """
 
+import math
 from collections.abc import Callable
 from typing import Literal
 
@@ -16,8 +17,9 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from rege_bench.compute import require_memory, tensor
-from rege_bench.models.autoencoder import AutoencoderNetwork
-from rege_bench.models.operators import operator
+from rege_bench.models.autoencoder import AutoencoderNetwork, Posterior
+from rege_bench.models.dense import matmul
+from rege_bench.models.operators import operator, times
 from rege_bench.models.sparse import Sparse
 from rege_bench.training.loop import Training
 
@@ -31,23 +33,15 @@ def embedding_divergence(clean: Tensor, perturbed: Tensor) -> Tensor:
 
 
 class Features:
-    """X, with what perturbing it needs."""
+    """X, with the norms of its rows."""
 
     def __init__(self, network: AutoencoderNetwork) -> None:
         x = network.graph.graph.x
         self.x: Sparse | Tensor = operator(x)
         self.norms = tensor(x.power(2).sum(axis=1) ** 0.5)[:, None]
-        self._shape = x.shape
-        self._scratch: Tensor | None = None
 
-    def scratch(self) -> Tensor:
-        """One n × f array for all epochs; allocating it anew costs more than filling it."""
-        if self._scratch is None:
-            require_memory(
-                12 * self._shape[0] * self._shape[1], "An L∞ perturbation", "Use training=adv_l2."
-            )
-            self._scratch = torch.empty(self._shape)
-        return self._scratch
+    def __matmul__(self, weight: Tensor) -> Tensor:
+        return times(self.x, weight)
 
 
 class AdversarialTraining(Training):
@@ -85,11 +79,14 @@ class AdversarialTraining(Training):
         share, delta = self.step_scale / self.steps, None
         for t in range(1, self.steps + 1):
             g = gradient(delta)
-            step = (
-                g.sign_().mul_(share * epsilon)
-                if self.norm == "linf"
-                else g * (share * radius / (length(g) + TINY))
-            )
+            if self.norm == "l2":
+                step = g * (share * radius / (length(g) + TINY))
+            else:
+                step = (
+                    g.sign_()
+                    if math.isclose(share * epsilon, 1)
+                    else g.sign_().mul_(share * epsilon)
+                )
             delta = step if delta is None else delta.add_(step)
             if t * share > 1:  # Before that, the steps cannot have left the ball.
                 if self.norm == "linf":
@@ -99,77 +96,83 @@ class AdversarialTraining(Training):
         assert delta is not None
         return delta
 
-    def perturbed_weights(self, network: AutoencoderNetwork, h: Tensor) -> Tensor:
-        """M′ of Eq. 14, for each direction of each edge."""
-        low, high = {
-            "non_negative": (0, torch.inf),
-            "unit": (0, 1),
-            "free": (-torch.inf, torch.inf),
-        }[self.edge_range]
+    def _slope(self, network: AutoencoderNetwork, posterior: Posterior, of: Tensor) -> Tensor:
+        """The reconstruction loss's gradient. The clean pass is kept, since the update needs it."""
+        loss = network.reconstruction_loss(posterior.sample())
+        return torch.autograd.grad(loss, of, retain_graph=True)[0]
 
-        def weights(delta: Tensor | None) -> Tensor:
-            return (
-                network.weights.clone()
-                if delta is None
-                else network.weights * (1 + delta).clamp(low, high)
-            )
+    def perturbed_weights(
+        self, network: AutoencoderNetwork, h: Tensor, clean: Posterior, weights: Tensor
+    ) -> Tensor:
+        """M′ of Eq. 14, for each direction of each edge. `clean` was computed from `weights`."""
+        low = -torch.inf if self.edge_range == "free" else 0
+        high = 1 if self.edge_range == "unit" else torch.inf
+
+        def moved(delta: Tensor) -> Tensor:
+            return network.weights * (1 + delta).clamp(low, high)
 
         def gradient(delta: Tensor | None) -> Tensor:
-            w = weights(delta).requires_grad_()
-            loss = network.reconstruction_loss(network.encode(network.graph.propagation(w), h)[0])
-            return torch.autograd.grad(loss, w)[0] * network.weights
+            if delta is None:
+                return self._slope(network, clean, weights) * network.weights
+            w = moved(delta).requires_grad_()
+            posterior = network.encode(network.graph.propagation(w), h.detach())
+            return self._slope(network, posterior, w) * network.weights
 
-        return weights(
-            self.ascend(gradient, self.edge_epsilon, network.weights.norm(), Tensor.norm)
-        )
+        return moved(self.ascend(gradient, self.edge_epsilon, network.weights.norm(), Tensor.norm))
 
     def feature_shift(
-        self, network: AutoencoderNetwork, features: Features, h: Tensor
+        self, network: AutoencoderNetwork, features: Features, h: Tensor, clean: Posterior
     ) -> Callable[[Tensor], Tensor]:
-        """The map W ↦ δ_X W.
+        """The map W ↦ δ_X W. `clean` was computed from H = X W.
 
         With G = ∂L/∂H and V a frozen copy of W, ∂L/∂X = G Vᵀ. So an L2 perturbation is C Vᵀ for a
         thin C, and is never formed.
         """
         v, thin = network.first.weight.detach().clone(), self.norm == "l2"
+        size = 0 if thin else 12 * len(h) * len(v)
+        require_memory(size, "An L∞ perturbation", "Use training=adv_l2.")
         gram = v.T @ v
 
-        def shift(delta: Tensor, w: Tensor) -> Tensor:
-            return delta @ (v.T @ w if thin else w)
+        def shift(direction: Tensor, w: Tensor) -> Tensor:
+            return direction @ (v.T @ w) if thin else matmul(direction, w)
 
         def gradient(delta: Tensor | None) -> Tensor:
-            moved = (h.clone() if delta is None else h + shift(delta, v)).requires_grad_()
-            (g,) = torch.autograd.grad(
-                network.reconstruction_loss(network.encode(network.a, moved)[0]), moved
-            )
-            return (
-                g if thin else torch.mm(g, v.T, out=features.scratch() if delta is None else None)
-            )
+            if delta is None:
+                g = self._slope(network, clean, h)
+            else:
+                moved = (h.detach() + shift(delta, unit * v)).requires_grad_()
+                g = self._slope(network, network.encode(network.a, moved), moved)
+            return g if thin else matmul(g, v.T)
 
         def length(c: Tensor) -> Tensor:
             return ((c @ gram) * c).sum(1, keepdim=True).clamp(min=0).sqrt()
 
-        delta = self.ascend(gradient, self.feature_epsilon, features.norms, length)
-        return lambda w: shift(delta, w)
+        # δ is kept in units of one L∞ step, which spares a pass over its n × f entries.
+        unit = self.feature_epsilon * self.step_scale / self.steps
+        delta = self.ascend(gradient, self.steps / self.step_scale, features.norms, length)
+        return lambda w: shift(delta, unit * w)
+
+    def _objective(
+        self, network: AutoencoderNetwork, clean: Posterior, perturbed: Posterior
+    ) -> Tensor:
+        """Eq. 8, without the prior."""
+        z = clean.sample()
+        divergence = embedding_divergence(z, perturbed.sample())
+        return network.reconstruction_loss(z) + self.strength * divergence
 
     def edge_loss(self, network: AutoencoderNetwork, features: Features) -> Tensor:
-        h = features.x @ network.first.weight
-        a = network.graph.propagation(self.perturbed_weights(network, h.detach()))
-        z, _ = network.encode(network.a, h)
-        z_perturbed, prior = network.encode(a, h)
-        return (
-            network.reconstruction_loss(z)
-            + self.strength * embedding_divergence(z, z_perturbed)
-            + prior
-        )
+        h = features @ network.first.weight
+        weights = network.weights.clone().requires_grad_()
+        clean = network.encode(network.graph.propagation(weights), h)
+        a = network.graph.propagation(self.perturbed_weights(network, h, clean, weights))
+        clean = network.encode(network.a, h) if network.has_dropout else clean
+        perturbed = network.encode(a, h)
+        return self._objective(network, clean, perturbed) + perturbed.prior_divergence()
 
     def feature_loss(self, network: AutoencoderNetwork, features: Features) -> Tensor:
-        h = features.x @ network.first.weight
-        shift = self.feature_shift(network, features, h.detach())(network.first.weight)
-        z, prior = network.encode(network.a, h)
-        z_perturbed, _ = network.encode(network.a, h + shift)
-        return (
-            network.reconstruction_loss(z)
-            + self.strength * embedding_divergence(z, z_perturbed)
-            + prior
-        )
+        h = features @ network.first.weight
+        clean = network.encode(network.a, h)
+        shift = self.feature_shift(network, features, h, clean)(network.first.weight)
+        clean = network.encode(network.a, h) if network.has_dropout else clean
+        perturbed = network.encode(network.a, h + shift)
+        return self._objective(network, clean, perturbed) + clean.prior_divergence()

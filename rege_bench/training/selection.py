@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from rege_bench.compute import tensor
 from rege_bench.errors import require
 from rege_bench.graph import Labels
+from rege_bench.models.network import mean_cross_entropy
 
 Curves = dict[str, list[float]]
 Rule = Literal["accuracy", "loss", "either", "last", "auc"]
@@ -47,10 +47,15 @@ class BestWeights:
             weight.copy_(saved)
 
 
-def validation_score(logits: Tensor, answers: Tensor) -> tuple[float, float]:
-    """The accuracy and minus the loss, so that the higher pair is the better one."""
-    accuracy = (logits.argmax(1) == answers).sum().item() / len(answers)
-    return accuracy, -cross_entropy(logits, answers).item()
+Score = tuple[float, float]  # The accuracy and minus the loss, so that higher is better.
+
+
+def validation_scores(logits: Tensor, answers: Tensor) -> list[Score]:
+    """For nodes × classes, or one score for each seed of nodes × seeds × classes."""
+    guesses = logits.argmax(-1).reshape(len(answers), -1)
+    right = (guesses == answers[:, None]).sum(0).tolist()
+    losses = mean_cross_entropy(logits, answers).reshape(-1).tolist()
+    return [(count / len(answers), -loss) for count, loss in zip(right, losses, strict=True)]
 
 
 class Selection(BestWeights):
@@ -70,14 +75,22 @@ class Selection(BestWeights):
 
     def consider(self, validation_inputs: Any) -> bool:
         """Score the network as it is now, and say whether it was kept."""
+        return self.judge(self.scores(self._network, validation_inputs)[0])
+
+    def scores(self, network: nn.Module, validation_inputs: Any) -> list[Score | None]:
         if self._rule == "last":
+            return [None]
+        was_training = network.training
+        with torch.no_grad():
+            scores = validation_scores(network.eval()(validation_inputs), self._answers)
+        network.train(was_training)
+        return [*scores]
+
+    def judge(self, score: Score | None) -> bool:
+        if score is None:
             self.kept = self.offers = self.offers + 1
             return True
-        was_training = self._network.training
-        with torch.no_grad():
-            logits = self._network.eval()(validation_inputs)
-        self._network.train(was_training)
-        accuracy, fit = validation_score(logits, self._answers)
+        accuracy, fit = score
         self.curves["validation_accuracy"].append(accuracy)
         self.curves["validation_loss"].append(-fit)
         scores: dict[str, list[Any]] = {

@@ -1,19 +1,21 @@
 """Fitting a classifier on one graph, or on a curriculum of views of it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rege_bench.compute import progress, shared, tensor
+from rege_bench.compute import array, progress, shared, tensor
 from rege_bench.graph import Graph, Labels, TrainingLabels
 from rege_bench.models.network import Model, Network
-from rege_bench.models.predictor import NetworkPredictor, Predictor
+from rege_bench.models.predictor import NetworkPredictor, Predictor, whole_graph_inputs
 from rege_bench.training.loop import Training
-from rege_bench.training.selection import Curves, Selection
+from rege_bench.training.selection import Curves
+from rege_bench.training.side_by_side import Group, Learner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,24 +50,56 @@ def labelled_inputs(model: Model, graph: Graph, labels: Labels) -> tuple[Any, An
     return model.inputs(graph, labels.train), model.inputs(graph, labels.validation)
 
 
-def train_model(model: Model, training: Training, graph: Graph, labels: Labels) -> Trained:
-    """Train a new network, and keep the epoch that validation prefers."""
-    network = model.build(graph.x.shape[1], labels.num_classes)
-    train, validation = labelled_inputs(model, graph, labels)
-    selection = Selection(network, labels, training.select)
-    loss = label_loss(network, train, labels.train_labels)
-    losses = training.run(
-        network,
-        loss,
-        after_epoch=lambda: selection.consider(validation),
-        until=lambda: selection.offers_since_best == training.patience,
-    )
-    selection.restore()
+Seeds = Sequence[int] | None
+Finished = Iterator[tuple[int, Trained]]  # Each seed's place among the seeds, and its result.
+
+
+def _learners(
+    model: Model, training: Training, graph: Graph, labels: Labels, seeds: Seeds
+) -> list[Learner]:
+    each: Sequence[int | None] = [None] if seeds is None else seeds
+    return [Learner.of(model, training, graph, labels, seed) for seed in each]
+
+
+def _trained(
+    learner: Learner, model: Model, graph: Graph, labels: Labels, **details: int
+) -> Trained:
+    for weight in learner.network.parameters():
+        weight.data = weight.data.clone(memory_format=torch.contiguous_format)
+    learner.selection.restore()
     return Trained(
-        NetworkPredictor.of(model, network, graph, labels.num_classes),
-        curves={"loss": losses, **selection.curves},
-        details={"epoch": selection.kept},
+        NetworkPredictor.of(model, learner.network, graph, labels.num_classes),
+        curves={"loss": learner.losses, **learner.selection.curves},
+        details=details,
     )
+
+
+def train_models(
+    model: Model, training: Training, graph: Graph, labels: Labels, seeds: Seeds
+) -> Finished:
+    """Train a new network for each seed, and keep the epoch that validation prefers.
+
+    Without seeds there is one network, which draws from PyTorch's own random stream.
+    """
+    train, validation = labelled_inputs(model, graph, labels)
+    group = Group(_learners(model, training, graph, labels, seeds), labels)
+
+    def stopped(learner: Learner) -> bool:
+        return learner.selection.offers_since_best == training.patience
+
+    losses = group.train(
+        training,
+        train,
+        after_epoch=lambda: group.validate(validation, stopped),
+        until=lambda: all(map(stopped, group.learners)),
+    )
+    for place, learner in enumerate(group.learners):
+        learner.losses = losses[place][: learner.selection.offers]
+        yield place, _trained(learner, model, graph, labels, epoch=learner.selection.kept)
+
+
+def train_model(model: Model, training: Training, graph: Graph, labels: Labels) -> Trained:
+    return next(train_models(model, training, graph, labels, None))[1]
 
 
 def train_without_validation(
@@ -90,32 +124,39 @@ def train_on_views(
     training: Training,
     graph: Graph,
     labels: Labels,
+    seeds: Seeds,
     views: Iterable[Any],
     *,
     patience: int,
     noise: Tensor | None = None,
-    after_view: Callable[[Network], object] = lambda _: None,
-) -> Trained:
+) -> Finished:
     """Algorithm 2 of REGE: train on each view in turn, restarting Adam and keeping the weights.
 
-    A view is the model's inputs for the training nodes. Validation is on the graph itself. The
-    training stops after `patience` views with no new best, and the best view's weights are kept.
+    A view is the model's inputs for the training nodes. Validation is on the graph itself. A seed
+    stops after `patience` views with no new best, and keeps the weights of its best view.
     """
-    network = model.build(graph.x.shape[1], labels.num_classes)
+    learners = dict(enumerate(_learners(model, training, graph, labels, seeds)))
     validation = labelled_inputs(model, graph, labels)[1]
-    selection = Selection(network, labels, training.select)
-    losses = []
+    whole = whole_graph_inputs(model, graph)
+    predictions: dict[int, list[np.ndarray]] = defaultdict(list)
+
+    def finish(place: int) -> tuple[int, Trained]:
+        learner = learners.pop(place)
+        counts = {"views": learner.selection.offers, "view": learner.selection.kept}
+        trained = _trained(learner, model, graph, labels, **counts)
+        return place, replace(trained, stage_predictions=predictions.pop(place, []))
+
     for view in progress(views, "views"):
-        loss = label_loss(network, view, labels.train_labels, noise)
-        losses.append(training.run(network, loss)[-1])
-        selection.consider(validation)
+        group = Group(list(learners.values()), labels)
+        losses = group.train(training, view, noise)
+        group.validate(validation)
         with torch.no_grad():
-            after_view(network)
-        if selection.offers_since_best >= patience:
-            break
-    selection.restore()
-    return Trained(
-        NetworkPredictor.of(model, network, graph, labels.num_classes),
-        curves={"loss": losses, **selection.curves},
-        details={"views": selection.offers, "view": selection.kept},
-    )
+            classes = array(group.network(whole).argmax(-1).reshape(graph.num_nodes, -1))
+        for column, (place, learner) in enumerate(list(learners.items())):
+            learner.losses.append(losses[column][-1])
+            predictions[place].append(classes[:, column].astype(np.int16))
+            if learner.selection.offers_since_best >= patience:
+                yield finish(place)
+        if not learners:
+            return
+    yield from map(finish, list(learners))

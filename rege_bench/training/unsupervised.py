@@ -16,8 +16,8 @@ EPOCHS_A_CHECK = 10
 
 
 def plain_loss(network: AutoencoderNetwork, features: Features) -> Tensor:
-    z, prior = network.encode(network.a, features.x @ network.first.weight)
-    return network.reconstruction_loss(z) + prior
+    posterior = network.encode(network.a, features @ network.first.weight)
+    return network.reconstruction_loss(posterior.sample()) + posterior.prior_divergence()
 
 
 def fit_autoencoder(
@@ -36,7 +36,7 @@ def fit_autoencoder(
 
     @torch.no_grad()
     def embed() -> Tensor:
-        return network.eval().encode(network.graph.clean, features.x @ network.first.weight)[0]
+        return network.eval().encode(network.graph.clean, features @ network.first.weight).mu
 
     curves: Curves = {"loss": [], "validation_auc": []}
     for epoch in progress(range(1, training.epochs + 1), "epochs"):
