@@ -29,9 +29,10 @@ def symmetric(pairs: np.ndarray, num_nodes: int, weights: Any = 1.0) -> sp.csr_a
 
 def upper_pairs(matrix: sp.csr_array) -> np.ndarray:
     """The non-zero pairs i < j of a matrix, k × 2, in row order."""
-    upper = sp.triu(matrix, k=1, format="csr")
-    upper.sort_indices()
-    return np.stack(upper.nonzero(), axis=1).astype(np.int64)
+    matrix = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    upper = (rows < matrix.indices) & (matrix.data != 0)
+    return np.stack([rows[upper], matrix.indices[upper]], axis=1)
 
 
 def entries_at(matrix: sp.csr_array, pairs: np.ndarray) -> np.ndarray:

@@ -188,7 +188,7 @@ class Bench:
         yield (
             "Adv-Train's exact schedule, a round",
             "a dense version",
-            a_step(rounds, 1, 11),
+            a_step(rounds, 30, 50),
             theirs,
         )
 

@@ -228,3 +228,7 @@ def test_a_cap_on_the_process_counts_as_its_memory():
         " resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9,) * 2); assert usable_memory() <= 3e9"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+def test_wandb_is_offline_by_default():
+    assert Options().load("logger", Options().root()["selects"]["logger"])["mode"] == "offline"

@@ -30,7 +30,7 @@ from rege_bench.defenses.trusted_spreading import Beliefs, Trust
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.defenses.validation_control import TrainedOnValidation
 from rege_bench.errors import RegeError
-from rege_bench.graph import Graph, symmetric
+from rege_bench.graph import Graph, entries_at, symmetric
 from rege_bench.models.gcn import GCN, GCNNetwork
 from rege_bench.models.noise import add_noise
 from rege_bench.models.normalization import Normalized
@@ -39,6 +39,7 @@ from rege_bench.models.pair_gradient import FrozenGCN
 from rege_bench.models.pyg import GAT, SAGE
 from rege_bench.training.loop import Training
 from rege_bench.uncertainty.data_radii import DataRadii
+from rege_bench.uncertainty.model_radii import ModelRadii
 from rege_bench.uncertainty.spectrum import Scale, spectrum
 from rege_bench.uncertainty.views import Views
 
@@ -426,3 +427,45 @@ def test_the_control_learns_from_the_validation_labels_alone(small):
     other = control(small.graph, replace(labels, train_labels=labels.train_labels[::-1]))
     assert np.array_equal(fit.logits, other.logits)
     assert np.array_equal(fit.logits.argmax(1)[labels.validation], labels.validation_labels)
+
+
+def test_rege_m_takes_its_noise_from_the_students_intervals(small):
+    radii = ModelRadii(teacher_epochs=20, width=16, max_batches=20)
+    fit = rege.REGE(radii=radii, patience=1)(small.graph, small.labels())
+    widths = radii.of(small.graph, small.labels()).widths
+    assert np.corrcoef(fit.radii, widths)[0, 1] > 0.999
+
+
+@pytest.mark.parametrize("penalty", ["kl_weight", "l2_weight"])
+def test_rgcn_trains_with_its_penalties(penalty, small):
+    light, heavy = (
+        rgcn.RGCN(training=Training(epochs=1), **{penalty: weight})(small.graph, small.labels())
+        for weight in (0, 1)
+    )
+    assert heavy.curves["loss"][0] > light.curves["loss"][0] + 1
+
+
+@pytest.mark.parametrize("stride", [1, 10])
+def test_prognn_predicts_on_the_graph_that_validation_chose(stride, small):
+    labels = small.labels()
+    defense = prognn.ProGNN(stride=stride, alpha=0.05, training=Training(epochs=30, select="loss"))
+    fit = defense(small.graph, labels)
+    loss = cross_entropy(tensor(fit.logits[labels.validation]), tensor(labels.validation_labels))
+    assert loss.item() == pytest.approx(min(fit.curves["validation_loss"]), rel=1e-4)
+
+
+def test_graph_reshape_gives_a_suspect_neighbours_of_its_own_class_and_trains_on_them(monkeypatch):
+    data = Synthetic(nodes=200, signal=0.9, homophily=1).load()
+    labels, suspects = data.labels(), data.split.train[:4]
+    monkeypatch.setattr(GraphReshape, "locate", lambda *_: suspects)
+    edges = GraphReshape()(data.graph, labels).predictor.inner.step.edges
+    assert len(edges) > 3 and np.equal(*data.classes[edges].T).mean() > 0.7
+    assert entries_at(data.graph.adjacency, edges).mean() < 0.5
+
+
+def test_ricci_gnn_learns_from_the_drawn_graphs(small):
+    near, far = (
+        RicciGNN(sigma=sigma, graphs=1, updates=2)(small.graph, small.labels()).curves["loss"]
+        for sigma in (0.01, 5)
+    )
+    assert near != far

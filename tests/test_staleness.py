@@ -13,9 +13,11 @@ import pandas as pd
 import pytest
 from plain import QUICK, ROOT, TINY
 
+from rege_bench.attacks.meta import Meta
 from rege_bench.fingerprints import code_digest
 from rege_bench.runs import records
 from rege_bench.storage import REFERENCE, stored
+from rege_bench.tasks.poisoning import poison
 
 TABLE = "tables/custom_node_classification_synthetic"
 PLUGIN = """
@@ -242,3 +244,24 @@ def test_a_trial_of_the_users_moves_no_summary_of_the_reproduction(cli):
     cli("tables")
     text = (cli.results / "tables" / "agreement.md").read_text()
     assert "1 cells of your own" in text and "| GCN | 48 of 48 | 76.0 | 74.8 |" in text
+
+
+def test_cached_flips_belong_to_their_graph(small, cache):
+    labels, attack = small.labels().for_attacker(), Meta(steps=5)
+    for graph in (small.graph, small.graph.flip(small.graph.edges[:20])):
+        assert np.array_equal(poison(attack, graph, labels).flips, attack(graph, labels).flips)
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("The cache was unpickled.",)
+
+
+def test_the_cache_is_never_unpickled(cache):
+    @stored
+    def work():
+        return {"values": np.arange(2)}
+
+    work()
+    np.savez(next(cache.rglob("*.npz")), values=np.array([Trap()]))
+    assert work()["values"].tolist() == [0, 1]

@@ -59,22 +59,27 @@ class Surrogate:
         two_hops = tensor((self.rows_l @ self.propagation.matrix).T.toarray(order="C"))
         self.f_l = x.T @ two_hops  # F_Lᵀ
         self.kernel = matmul(self.f_l.T, self.f_l)
-        h_start = self.w1_start.T @ self.f_l
+        h = self.w1_start.T @ self.f_l
         y = one_hot(tensor(labels.train_labels), labels.num_classes).T.to(w2.dtype).contiguous()
 
-        theta = torch.zeros_like(h_start)
-        v_theta, v_w2 = torch.zeros_like(theta), torch.zeros_like(w2)
+        # A step moves Θ along W2 R, and so H along W2 (R K), where R has only a row a class.
+        v_h, v_w2 = torch.zeros_like(h), torch.zeros_like(w2)
         self.tape = []
         for _ in range(attack.steps):
-            h = torch.addmm(h_start, theta, self.kernel)
             p = (w2.T @ h).softmax(0)
             r = p - y
-            self.tape.append((theta, w2, h, p, r))
-            v_theta.addmm_(w2, r, beta=attack.momentum, alpha=1 / size)
+            r_kernel = r @ self.kernel
+            self.tape.append((w2, h, p, r, r_kernel))
+            v_h.addmm_(w2, r_kernel, beta=attack.momentum, alpha=1 / size)
             v_w2.addmm_(h, r.T, beta=attack.momentum, alpha=1 / size)
-            theta, w2 = theta.add(v_theta, alpha=-attack.lr), w2.add(v_w2, alpha=-attack.lr)
-        self.theta, self.w2 = theta, w2
-        self.w1 = self.w1_start + self.f_l @ theta.T
+            h, w2 = h.add(v_h, alpha=-attack.lr), w2.add(v_w2, alpha=-attack.lr)
+        self.w2 = w2
+        # How far each step's gradient has moved Θ by the end, through the momentum.
+        reach = (attack.momentum ** torch.arange(attack.steps)).cumsum(0).flip(0)
+        self.reach = -attack.lr / size * reach[:, None, None]
+        self.w2s, self.rs = (torch.stack([step[k] for step in self.tape]) for k in (0, 3))
+        self.theta = torch.einsum("thc,tcl->hl", self.reach * self.w2s, self.rs)
+        self.w1 = self.w1_start + self.f_l @ self.theta.T
         self.xw = x @ (self.w1 @ w2)
         self.logits = a @ (a @ self.xw)
 
@@ -88,20 +93,24 @@ class Surrogate:
 
         # Reverse mode through the steps. A name that ends in _bar is ∂ℓ/∂ of that quantity.
         theta_bar, w2_bar = w1_bar.T @ self.f_l, self.w1.T @ w_bar
-        v_theta_bar, v_w2_bar = torch.zeros_like(theta_bar), torch.zeros_like(w2_bar)
-        h_bars = []
-        for _, w2, h, p, r in reversed(self.tape):
-            v_theta_bar.mul_(attack.momentum).add_(theta_bar, alpha=-attack.lr / size)
+        r_bars = (self.reach * self.w2s.mT @ theta_bar).unbind()
+        w2_bars = (self.reach * (self.rs @ theta_bar.T).mT).unbind()
+        h_bar = torch.zeros_like(theta_bar)
+        v_h_bar, v_w2_bar = torch.zeros_like(h_bar), torch.zeros_like(w2_bar)
+        r_kernel_bars = []
+        for t in reversed(range(attack.steps)):
+            w2, h, p, r, r_kernel = self.tape[t]
+            v_h_bar.mul_(attack.momentum).add_(h_bar, alpha=-attack.lr / size)
             v_w2_bar.mul_(attack.momentum).add_(w2_bar, alpha=-attack.lr / size)
-            weighted = (w2.T @ v_theta_bar).addmm_(v_w2_bar.T, h).mul_(p)
+            r_kernel_bars.append(w2.T @ v_h_bar)
+            r_bar = r_bars[t].addmm_(r_kernel_bars[-1], self.kernel).addmm_(v_w2_bar.T, h)
+            weighted = r_bar.mul_(p)
             z_bar = weighted.addcmul_(p, weighted.sum(0), value=-1)
-            h_bars.append((v_w2_bar @ r).addmm_(w2, z_bar))
-            w2_bar.addmm_(v_theta_bar, r.T).addmm_(h, z_bar.T)
-            theta_bar.addmm_(h_bars[-1], self.kernel)
-        h_bar = torch.stack(h_bars[::-1])
-        kernel_bar = matmul(torch.cat([step[0] for step in self.tape]).T, h_bar.flatten(0, 1))
+            h_bar.addmm_(v_w2_bar, r).addmm_(w2, z_bar)
+            w2_bar.add_(w2_bars[t]).addmm_(v_h_bar, r_kernel.T).addmm_(h, z_bar.T)
+        kernel_bar = matmul(self.rs.flatten(0, 1).T, torch.cat(r_kernel_bars[::-1]))
         f_bar = matmul(self.f_l, kernel_bar + kernel_bar.T)
-        f_bar.addmm_(self.w1_start, h_bar.sum(0)).addmm_(w1_bar, self.theta)
+        f_bar.addmm_(self.w1_start, h_bar).addmm_(w1_bar, self.theta)
 
         # G = M Â + Â M, where M = Δ (X W)ᵀ, with F̄ Xᵀ added to its rows L.
         b = self.x @ f_bar

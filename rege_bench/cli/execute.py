@@ -8,7 +8,9 @@ from rege_bench.cli.options import HydraOptions
 from rege_bench.cli.resume import Progress
 from rege_bench.errors import RegeError
 from rege_bench.runs.build import build
+from rege_bench.runs.estimate import Estimates, in_words
 from rege_bench.runs.job import Job, Report
+from rege_bench.runs.records import pool, read_reference
 
 Launched = list[tuple[Job, Report]]
 
@@ -29,9 +31,20 @@ def execute(jobs: list[Job], options: HydraOptions, launcher: list[str] | None) 
 def list_missing(jobs: list[Job]) -> None:
     progress = Progress(jobs)
     work = [(job, seeds) for job in jobs if (seeds := progress.missing(job))]
+    estimates = Estimates(progress.results(), pool(read_reference()).values())
+    total, unknown = estimates.attacks(job.config for job, _ in work), 0
     for job, seeds in work:
-        print(f"{job.name}: {len(seeds)} of {job.run.runs} seeds missing")
+        line = f"{job.name}: {len(seeds)} of {job.run.runs} seeds missing"
+        if (seconds := estimates.a_seed(job.config)) is None:
+            unknown += 1
+        else:
+            total += seconds * len(seeds)
+            line += f", about {in_words(seconds * len(seeds))}"
+        print(line)
     print(f"{len(work)} of {len(jobs)} jobs have work left.")
+    if unknown < len(work):
+        rest = f", and {unknown} job{'s' * (unknown > 1)} unlike any record" if unknown else ""
+        print(f"About {in_words(total)} of one core{rest}.")
 
 
 def exit_code(launched: Launched) -> int:

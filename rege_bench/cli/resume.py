@@ -23,6 +23,9 @@ class Progress:
         }
         self._code_digest = cache(code_digest)
 
+    def results(self) -> list[records.Result]:
+        return [result for results in self._results.values() for result in results.values()]
+
     def result(self, job: Job) -> records.Result:
         return self._results[job.run.results_dir][job.key]
 

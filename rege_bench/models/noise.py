@@ -27,14 +27,15 @@ def _drawn(fill: Callable[..., Tensor], like: Tensor) -> Tensor:
     draws = like.new_empty(len(generators), len(like), like.shape[2])
     for part, generator in zip(draws.unbind(), generators, strict=True):
         fill(part, generator=generator)
-    return draws.transpose(0, 1).contiguous()
+    return draws.transpose(0, 1)
 
 
 def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
     """Ordinary dropout. On a CPU, comparing uniform draws is four times as fast as PyTorch's."""
     if not training or rate == 0:
         return values
-    return values * _drawn(Tensor.uniform_, values).ge_(rate).div_(1 - rate)
+    mask = _drawn(Tensor.uniform_, values).ge_(rate).div_(1 - rate)
+    return values * mask
 
 
 def add_noise(values: Tensor, deviation: Tensor | None, nodes: Tensor | None) -> Tensor:
@@ -43,6 +44,5 @@ def add_noise(values: Tensor, deviation: Tensor | None, nodes: Tensor | None) ->
         return values
     if nodes is not None:
         deviation = deviation.index_select(0, nodes)
-    noise = _drawn(Tensor.normal_, values)
-    noise.flatten(1).mul_(deviation)
-    return values + noise
+    deviation = deviation.view(-1, *[1] * (values.dim() - 1))
+    return torch.addcmul(values, _drawn(Tensor.normal_, values), deviation)

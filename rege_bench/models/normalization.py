@@ -4,6 +4,7 @@ For M = A + I this is Â of Kipf and Welling (ICLR 2017).
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,9 +29,14 @@ def normalized_values(edges: WeightedEdges) -> Tensor:
     return edges.values * scale.index_select(0, edges.rows) * scale.index_select(0, edges.columns)
 
 
+@lru_cache(maxsize=2)
+def _loops(num_nodes: int, weight: float) -> sp.csr_array:
+    return weight * sp.eye_array(num_nodes, format="csr")
+
+
 def normalized(adjacency: sp.csr_array, loops: float = 1.0) -> sp.csr_array:
     """Â as a sparse matrix, for a graph that needs no gradient. Each loop weighs `loops`."""
-    looped = sp.csr_array(adjacency + loops * sp.eye_array(adjacency.shape[0], format="csr"))
+    looped = sp.csr_array(adjacency + _loops(adjacency.shape[0], loops))
     scale = inverse_root(looped.sum(axis=1))
     looped.data *= np.repeat(scale, np.diff(looped.indptr)) * scale[looped.indices]
     return looped

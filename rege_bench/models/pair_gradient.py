@@ -38,7 +38,8 @@ class Propagation:
 class PairGradient:
     """g for G = left · rightᵀ, plus S · Rᵀ if a `sparse` term (S, R) is given, with S ≥ 0.
 
-    `a` is Â, which must be symmetric. Write g_ij = h_ij + h_ji, with h_ij = G_ij / √(d_i d_j) −
+    `a` is Â, which must be symmetric. S and R are scaled in place.
+    Write g_ij = h_ij + h_ji, with h_ij = G_ij / √(d_i d_j) −
     c_i.
     """
 
@@ -62,8 +63,8 @@ class PairGradient:
         ones = torch.ones_like(self.c)
         self._u = torch.cat([self.left, self.right, -self.c, ones], dim=1)
         self._v = torch.cat([self.right, self.left, ones, -self.c], dim=1)
-        if sparse is not None:
-            self._s, self._r = sparse[0].copy(), sparse[1] * scale
+        if self._s is not None and self._r is not None:
+            self._r.mul_(scale)
             self._s.data *= np.repeat(array(scale[:, 0]), np.diff(self._s.indptr))
 
     def _sparse_term(self, i: Tensor, j: Tensor) -> Tensor | float:

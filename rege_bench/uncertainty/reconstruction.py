@@ -49,10 +49,10 @@ class Reconstruction:
         return low.item(), high.item()
 
     def entries_above(self, bar: float) -> tuple[np.ndarray, np.ndarray]:
-        """Their positions, k × 2, and their values."""
+        """Their places i · n + j, and their values."""
         values = array(self.matrix).ravel()
         found = np.flatnonzero(values > bar)
-        return np.stack(np.divmod(found, len(self.matrix)), axis=1), values[found]
+        return found, values[found]
 
 
 def _near_pairs(graph: Graph, budget: int) -> sp.csr_array:
@@ -121,7 +121,7 @@ class PartialReconstruction:
         i, j = np.divmod(in_block, len(self.anchors))
         rows = np.r_[self.anchors[i], array(self.near_pairs.rows)[in_near]]
         columns = np.r_[self.anchors[j], array(self.near_pairs.columns)[in_near]]
-        return np.stack([rows, columns], axis=1), np.r_[block[in_block], near[in_near]]
+        return rows * len(self.vectors) + columns, np.r_[block[in_block], near[in_near]]
 
     def row_sums(self, among_anchors: Tensor, on_near_pairs: Tensor) -> Tensor:
         """For any values on these pairs, each node's sum, in float64."""

@@ -49,13 +49,14 @@ class Views(Settings):
         for _ in rebuilt.at_ranks(self.ranks(rebuilt.max_rank)):
             floor = sum(rebuilt.extremes()) / 2 + ROUNDING if self.rule == "cut" else ROUNDING
             # The last threshold is a good guess, which spares sorting all n² entries.
-            pairs, values = rebuilt.entries_above(max(floor, 0.9 * threshold))
+            places, values = rebuilt.entries_above(max(floor, 0.9 * threshold))
             if len(values) < room and 0.9 * threshold > floor:
-                pairs, values = rebuilt.entries_above(floor)
+                places, values = rebuilt.entries_above(floor)
             if len(values) > room:
                 threshold = np.partition(values, -max(room, 1))[-max(room, 1)]
                 keep = values >= threshold - ROUNDING
                 if keep.sum() > 2 * room:  # Ties stay or go together.
                     keep = values > threshold + ROUNDING
-                pairs = pairs[keep]
+                places = places[keep]
+            pairs = np.stack(np.divmod(places, n), axis=1)
             yield symmetric(pairs[pairs[:, 0] <= pairs[:, 1]], n)
