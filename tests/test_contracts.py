@@ -44,8 +44,8 @@ def test_a_defense_takes_components_isolated_nodes_and_no_features(name):
 @pytest.mark.parametrize("name", DEFENSES)
 def test_other_test_labels_change_a_defenses_score_and_nothing_else(name, small, monkeypatch):
     task, fits = task_of("attack=none", f"defense={name}"), []
-    call = Defense.__call__
-    monkeypatch.setattr(Defense, "__call__", lambda *given: fits.append(call(*given)) or fits[-1])
+    check = Defense._checked
+    monkeypatch.setattr(Defense, "_checked", lambda *given: fits.append(check(*given)) or fits[-1])
     seen = []
     for data in (small, with_other_labels(small, small.split.test)):
         outcome, _ = run_on(data, task)

@@ -217,8 +217,8 @@ def test_a_workbook_gives_each_role_its_sheet(tmp_path):
         ("g.dot", b"graph { a -- b }", "is Graphviz DOT.*GraphML"),
         ("g.bin", b"\x01\x00\x02", "unknown format .bin.*Parquet"),
         ("g.csv", b"<!DOCTYPE html>\n<html>Not found</html>", "is a web page"),
-        ("g.tar.gz", gzip.compress(b""), "is an archive"),
-        ("g.txt.gz", gzip.compress(b"a b\n" * 99)[:-9], "is not a readable file"),
+        ("g.tar.gz", gzip.compress(b"", mtime=0), "is an archive"),
+        ("g.txt.gz", gzip.compress(b"a b\n" * 99, mtime=0)[:-9], "is not a readable file"),
         ("g.graphml", b"<graphml><graph>", "is not a readable graphml file"),
         ("g.parquet", b"a,b\n", "is not a readable parquet file"),
         ("g.xlsx", b"", "is not a readable excel file"),
@@ -240,7 +240,7 @@ def test_an_unknown_or_damaged_file_is_named(name, content, message, tmp_path):
 
 def test_a_compressed_file_counts_at_its_unpacked_size(tmp_path, monkeypatch):
     monkeypatch.setattr("rege_bench.data.reading.sources.MAX_BYTES", 1000)
-    (tmp_path / "g.gz").write_bytes(gzip.compress(b"a b\n" * 1000))
+    (tmp_path / "g.gz").write_bytes(gzip.compress(b"a b\n" * 1000, mtime=0))
     with pytest.raises(RegeError, match="over the limit"):
         Files(edges=tmp_path / "g.gz").read()
 

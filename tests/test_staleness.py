@@ -102,7 +102,7 @@ def test_code_edited_during_a_sweep_is_named_as_it_was_loaded(project):
 def test_code_that_runs_without_being_named_counts_too(project):
     sweep = f"-m {QUICK} defense=gcn,gcn_svd,mine runs=1"
     project(sweep)
-    project.edit("rege_bench/defenses/tuned.py", "max(fits", "min(fits")
+    project.edit("rege_bench/defenses/tuned.py", "max(rivals", "min(rivals")
     project.write("mine/pack/__init__.py", "import torch\ntorch.set_flush_denormal(True)\n")
     missing = project(f"{sweep} dry_run=true")
     assert "defense=gcn_svd " in missing and "defense=mine " in missing and "2 of 3" in missing

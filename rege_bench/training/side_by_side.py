@@ -13,6 +13,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import Parameter
+from torch.utils import swap_tensors
 
 from rege_bench.compute import generator_in_its_present_state, seeded, tensor
 from rege_bench.graph import Graph, Labels
@@ -54,9 +56,9 @@ class Group:
             self.network = copy.deepcopy(self.network)
             own = zip(*(learner.network.parameters() for learner in learners), strict=True)
             for stacked, parts in zip(self.network.parameters(), own, strict=True):
-                stacked.data = torch.stack([part.data for part in parts], dim=-2)
+                swap_tensors(stacked, Parameter(torch.stack([part.data for part in parts], dim=-2)))
                 for part, view in zip(parts, stacked.data.unbind(-2), strict=True):
-                    part.data = view
+                    swap_tensors(part, Parameter(view))
 
     def train(
         self,
