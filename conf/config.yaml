@@ -10,7 +10,7 @@ selects:
   dataset: synthetic
   logger: wandb
 
-runs: {by: task.name, embed: 1, radii: 1, default: 10}
+runs: {by: task.name, embed: 1, predict: 1, radii: 1, default: 10}
 seed: 0
 results_dir: results
 device: auto

@@ -16,24 +16,26 @@ from rege_bench.attacks.meta import Meta
 from rege_bench.attacks.minmax import MinMax
 from rege_bench.attacks.prbcd import PRBCD
 from rege_bench.compute import on_device
-from rege_bench.data.base import Data
+from rege_bench.data.base import DEFAULT_SPLIT_SEED, Data, stratified_split
 from rege_bench.data.convert import as_data, node_keys
+from rege_bench.data.reading.options import Reading
+from rege_bench.defenses.auto.method import Auto
 from rege_bench.defenses.base import Defense, Fit
 from rege_bench.defenses.gcn import Undefended
 from rege_bench.defenses.rege import REGE
 from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.errors import RegeError, require
-from rege_bench.graph import Graph, Labels, TrainingLabels
+from rege_bench.graph import Graph, Labels, Split, TrainingLabels
 from rege_bench.models.gcn import GCN
 from rege_bench.models.module import ModuleModel
 from rege_bench.models.predictor import Predictor
+from rege_bench.own_graph.answering import embed_data
 from rege_bench.own_graph.embedding import Embedding, load
 from rege_bench.runs.build import instantiate
 from rege_bench.runs.evaluation import resolved, task_for
 from rege_bench.runs.records import read_reference, read_runs
 from rege_bench.tasks.base import Conditions, GroupTrial
-from rege_bench.tasks.embed import embed_data, with_working_split
 from rege_bench.tasks.poisoning import poison
 from rege_bench.training.loop import Training
 from rege_bench.training.supervised import Trained
@@ -47,6 +49,7 @@ __all__ = [
     "PRBCD",
     "REGE",
     "Attack",
+    "Auto",
     "DataRadii",
     "Defense",
     "Embedding",
@@ -86,34 +89,68 @@ def embed(
     *,
     method: Defense | None = None,
     network: Callable[[int, int], nn.Module] | None = None,
+    split: Any = None,
+    split_number: int | None = None,
     seed: int = 0,
     device: str = "auto",
+    **settings: Any,
 ) -> Embedding:
-    """Fit REGE, or another `method`, and return embeddings, radii and predictions.
+    """Fit `Auto`, or another `method`, and return predictions, embeddings and all the answers.
 
-    graph     a PyG `Data` (with its x, y and masks), a networkx graph, or an adjacency matrix
-    features  an n × f matrix, rows by node (a mapping or DataFrame), or a networkx attribute's name
-    labels    n classes with None or −1 for none, classes by node, or a networkx attribute's name
-    network   `network(num_features, num_classes)` returns a PyG module to use in place of the GCN
+    graph     a table of edges, a path, a PyG `Data`, a networkx graph, or an adjacency matrix
+    features  a table of nodes, a path, an n × f matrix, or a networkx attribute's name
+    labels    n classes with None or −1 for none, classes by node, a path, or a column's name
+    network   `network(num_features, num_classes)` returns a PyG module for REGE, or for `method`
+    settings  those of `dataset=files`, such as `weight_column="amount"`; see docs/input.md
     """
-    method = method or REGE()
+    if method is None:
+        method = Auto() if network is None else REGE()
+    require(isinstance(method, Defense), "`method` must be a defense, such as rege_bench.REGE().")
     if network is not None:
+        require(
+            "model" in type(method).model_fields,
+            f"{type(method).__name__} takes no `network`. Without `method`, REGE trains it.",
+        )
         require(
             not isinstance(network, nn.Module),
             "`network` must build a module: pass its class, or a function of (num_features,"
             " num_classes).",
         )
         method = type(method)(**{**dict(method), "model": ModuleModel(network=network)})
+    data = as_data(graph, features, labels, split=split, split_number=split_number, **settings)
     with on_device(device):
-        return embed_data(as_data(graph, features, labels), method, seed)[0]
+        return embed_data(data, method, seed, Reading(**settings))[0]
+
+
+def _with_training_nodes(data: Data) -> Data:
+    """Unless the user gave a split, four fifths of each class train and the rest validate."""
+    if data.split is not None or not (data.classes >= 0).any():
+        return data
+    split = stratified_split(data.classes, DEFAULT_SPLIT_SEED, train=0.8, validation=0.2)
+    validation = np.union1d(split.validation, split.test)
+    return replace(data, split=Split(split.train, validation, split.test[:0]))
 
 
 def data_radii(
-    graph: Any, settings: DataRadii | None = None, *, device: str = "auto"
+    graph: Any,
+    settings: DataRadii | None = None,
+    *,
+    scale: Scale | None = None,
+    device: str = "auto",
 ) -> np.ndarray:
-    """Each node's data-dependent radius, which needs neither features nor labels."""
+    """Each node's data-dependent radius, which needs neither features nor labels.
+
+    A large graph needs a `scale`, which asks either for the exact radii or for a rough estimate.
+    """
+    structure = as_data(graph).graph
+    require(
+        scale is not None or Scale().is_exact(structure),
+        f"Above {Scale().exact_up_to:,} nodes the exact radii are slow, and an estimate is rough."
+        f" Pass scale=Scale(exact_up_to={structure.num_nodes}) for the one, or scale=Scale() for"
+        " the other.",
+    )
     with on_device(device):
-        return (settings or DataRadii()).of(as_data(graph).graph).radii.copy()
+        return (settings or DataRadii()).of(structure, scale).radii.copy()
 
 
 def model_radii(
@@ -125,9 +162,9 @@ def model_radii(
     device: str = "auto",
 ) -> ModelUncertainty:
     """The model-dependent `radii`, with their conformal intervals `lower` and `upper`."""
-    data = with_working_split(as_data(graph, features, labels))
+    data = _with_training_nodes(as_data(graph, features, labels))
     with on_device(device):
-        return (settings or ModelRadii()).of(data.graph, data.labels())
+        return copy.deepcopy((settings or ModelRadii()).of(data.graph, data.labels()))
 
 
 def attack(
@@ -139,7 +176,7 @@ def attack(
     device: str = "auto",
 ) -> list[tuple[Any, Any]]:
     """The pairs of nodes that Meta-Self at 10 %, or another `method`, would flip."""
-    data = with_working_split(as_data(graph, features, labels))
+    data = _with_training_nodes(as_data(graph, features, labels))
     nodes = node_keys(data)
     with on_device(device):
         pairs = poison(method or Meta(), data.graph, data.labels().for_attacker()).flips

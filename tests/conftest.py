@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from rege_bench.cli.main import main
 from rege_bench.data.embedded import Synthetic
+from rege_bench.uncertainty.model_radii import ModelRadii
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -91,3 +92,10 @@ class Command:
 @pytest.fixture
 def cli(tmp_path, capsys):
     return Command(tmp_path, capsys)
+
+
+@pytest.fixture
+def small_student(monkeypatch):
+    """Model radii in a hundredth of a second, for the tests of everything else in `embed`."""
+    small = ModelRadii(teacher_epochs=5, width=8, max_batches=1)
+    monkeypatch.setattr("rege_bench.own_graph.answering.QUICK", small)

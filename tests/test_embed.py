@@ -1,6 +1,12 @@
 import csv
+import errno
+import json
+import os
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -8,30 +14,26 @@ import pandas as pd
 import pytest
 import torch
 from plain import ROOT
+from second_device import second_device
 from test_uncertainty import FIGURE_3B
 from torch_geometric.data import Data
 from torch_geometric.nn import GraphSAGE
 
 import rege_bench as rb
-from rege_bench.uncertainty import model_radii
+from rege_bench.data.embedded import Synthetic
+from rege_bench.own_graph import folder
+from rege_bench.own_graph.tables import write_table
 
 QUICK = rb.REGE(patience=2, training=rb.Training(epochs=20, select="accuracy"))
 
 
-@pytest.fixture(autouse=True)
-def small_student(monkeypatch):
-    small = rb.ModelRadii(teacher_epochs=100, width=16, max_batches=40)
-    monkeypatch.setattr(
-        model_radii.ModelRadii,
-        "of",
-        lambda _, graph, labels, of=model_radii.ModelRadii.of: of(small, graph, labels),
-    )
+pytestmark = pytest.mark.usefixtures("small_student")
 
 
 def test_the_command_and_the_api_give_the_papers_karate_radii_and_the_same_fit(cli, tmp_path):
     cli(f"task=embed dataset=karate output={tmp_path / 'out'}")
     radii, saved = pd.read_csv(tmp_path / "out" / "radii.csv"), rb.load(tmp_path / "out")
-    assert list(radii) == ["node", "degree", "ddr", "mdr"]
+    assert list(radii) == ["node", "degree", "ddr", "mdr", "radius"]
     np.testing.assert_allclose(radii["ddr"], FIGURE_3B, atol=0.025)
     assert saved.metrics["validation_accuracy"] > 0.8
     assert (tmp_path / "out" / "embedding.png").read_bytes().startswith(b"\x89PNG")
@@ -142,7 +144,7 @@ def test_without_two_classes_there_are_data_radii_and_autoencoder_embeddings(
     (tmp_path / "predictions.csv").write_text("from an earlier run")
     result = rb.embed(graph, labels=labels)
     result.save(tmp_path, overwrite=True)
-    assert result.embeddings.shape == (len(graph), 16) and result.predictions is None
+    assert result.embeddings.shape == (len(graph), 64) and result.predictions is None
     assert (
         pd.read_csv(tmp_path / "radii.csv")["mdr"].isna().all()
         and not (tmp_path / "predictions.csv").exists()
@@ -188,3 +190,162 @@ def test_a_model_of_format_1_opens_whole():
     )
     assert saved.weights["first.weight"].shape == (34, 16)
     np.testing.assert_allclose(saved.ddr, FIGURE_3B, atol=0.025)
+    assert saved.uncertain_edges(3)["uncertainty"].is_monotonic_decreasing
+    with pytest.raises(rb.RegeError, match="saved by release 0.1.0"):
+        saved.predict(nx.karate_club_graph())
+
+
+def test_a_model_of_format_1_can_be_saved_again(tmp_path):
+    old = rb.load(ROOT / "tests" / "stored" / "model.safetensors")
+    old.save(tmp_path)
+    again = rb.load(tmp_path)
+    assert again.radii.equals(old.radii) and again.predictions == old.predictions
+
+
+@pytest.fixture(scope="module")
+def karate():
+    return rb.embed(nx.karate_club_graph(), labels="club")
+
+
+def test_the_files_have_their_columns_and_their_order(karate, tmp_path):
+    karate.save(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == set(folder.FILES)
+    files = {path.stem: pd.read_csv(path) for path in tmp_path.glob("*.csv")}
+    predictions, edges = files["predictions"], files["uncertain_edges"]
+    assert list(predictions) == [
+        *("node", "prediction", "confidence", "set", "label", "p_Mr. Hi", "p_Officer")
+    ]
+    assert predictions["label"].tolist() == [c for _, c in nx.karate_club_graph().nodes("club")]
+    assert [json.loads(names)[0] for names in predictions["set"]] == karate.predictions
+    np.testing.assert_allclose(predictions.filter(like="p_").sum(axis=1), 1, atol=1e-6)
+    np.testing.assert_allclose(predictions.filter(like="p_").max(axis=1), predictions["confidence"])
+    assert set(zip(edges["source"], edges["target"], strict=True)) == set(
+        nx.karate_club_graph().edges
+    )
+    assert list(files["anomalies"]) == ["node", "score"] and len(files["anomalies"]) == 34
+    assert list(files["missing_links"]) == ["source", "target", "score"]
+    for name in ("uncertain_edges", "anomalies", "missing_links"):
+        assert files[name].iloc[:, -1].is_monotonic_decreasing
+    assert list(files["scorecard"])[:3] == ["method", "accuracy", "macro_f1"]
+    loaded = rb.load(tmp_path)
+    assert all(table.equals(loaded.tables()[name]) for name, table in karate.tables().items())
+
+
+def test_tables_are_written_as_the_csv_module_reads_them(tmp_path):
+    text = ["a,b", 'q"', "two\nlines", "", None, "é", (1, 2), True]
+    numbers = [0.1, 1e-9, np.nan, -2, 3, np.inf, 5, 6]
+    write_table(pd.DataFrame({"=x,": text, "y": numbers, "n": range(8)}), tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["'=x,", "y", "n"]
+    assert [row[0] for row in rows] == ["" if cell is None else str(cell) for cell in text]
+    np.testing.assert_allclose([float(row[1] or "nan") for row in rows], numbers)
+
+
+def contents(path):
+    return {file.name: file.read_text() for file in path.iterdir() if file.is_file()}
+
+
+def test_a_failure_or_a_kill_at_any_step_leaves_old_or_new_files_and_never_both(
+    tmp_path, monkeypatch
+):
+    """A kill is a copy of the folder taken at that step, which the next use has to mend."""
+    old = dict.fromkeys(folder.FILES[:3], "old") | {"mine.txt": "mine"}
+    new = dict.fromkeys(folder.FILES[1:4], "new") | {"mine.txt": "mine"}
+    rename, outcomes = Path.replace, []
+    for fatal in range(9):
+        out, killed, steps = tmp_path / f"out{fatal}", tmp_path / f"killed{fatal}", iter(range(99))
+        out.mkdir()
+        for name, text in old.items():
+            (out / name).write_text(text)
+
+        def failing(source, target, out=out, killed=killed, fails=fatal.__eq__, steps=steps):
+            if fails(next(steps)):
+                shutil.copytree(out, killed)
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return rename(source, target)
+
+        monkeypatch.setattr(Path, "replace", failing)
+        try:
+            with folder.replacing(out, overwrite=True) as staging:
+                for name in folder.FILES[1:4]:
+                    (staging / name).write_text("new")
+        except rb.RegeError as error:
+            assert "No space left" in str(error)
+            assert not {"old", "new"} <= set(contents(killed).values())
+            folder.recover(killed)
+            assert contents(killed) == old
+        outcomes.append(contents(out))
+        assert len(list(out.iterdir())) == 4
+    assert outcomes == [old] * 8 + [new]
+
+
+def test_a_full_disk_keeps_the_earlier_output(karate, tmp_path, monkeypatch):
+    karate.save(tmp_path)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    with pytest.raises(rb.RegeError, match="No space left"):
+        replace(karate, embeddings=karate.embeddings + 1).save(tmp_path, overwrite=True)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_output_never_replaces_an_input(cli, tmp_path):
+    edges = tmp_path / "missing_links.csv"
+    edges.write_text("a,b\nb,c\n")
+    command = f"task=embed dataset=files dataset.edges={edges} output={tmp_path} overwrite=true"
+    assert "which the output would replace" in cli.refused(command)
+
+
+@pytest.mark.parametrize("method", [rb.Auto(experts=["smoothed"]), QUICK])
+def test_changing_a_result_in_place_changes_no_later_one(method, small):
+    given, settings = (
+        (small.graph.adjacency, small.graph.x),
+        rb.ModelRadii(teacher_epochs=2, width=4),
+    )
+
+    def arrays():
+        result = rb.embed(small, method=method)
+        intervals = rb.model_radii(*given, small.classes, settings=settings)
+        parts = [vars(result), vars(result.predict(*given)), vars(intervals), result.weights]
+        found = [value for part in parts for value in part.values()] + [rb.data_radii(small)]
+        return [value for value in found if isinstance(value, np.ndarray)]
+
+    first = arrays()
+    expected = [values.copy() for values in first]
+    for values in first:
+        values[...] = 0
+    for values, before in zip(arrays(), expected, strict=True):
+        np.testing.assert_array_equal(values, before)
+
+
+def test_too_many_classes_for_the_memory_are_refused_before_any_training(monkeypatch):
+    data = Synthetic(nodes=2000, classes=1000, features=1000).load()
+    monkeypatch.setattr("rege_bench.compute.usable_memory", lambda: 2e8)
+    monkeypatch.setattr(rb.Training, "run", lambda *_: pytest.fail("It trained."))
+    for work in (rb.embed, rb.model_radii, lambda _: rb.Auto()(data.graph, data.labels())):
+        with pytest.raises(rb.RegeError, match="1,000 classes.* needs about"):
+            work(data)
+
+
+def test_data_radii_are_exact_or_absent(small):
+    method = QUICK.model_copy(update={"scale": rb.Scale(exact_up_to=20, components=10, anchors=20)})
+    result = rb.embed(small, method=method)
+    assert result.ddr is None and result.radii["ddr"].isna().all()
+    assert any(note.startswith("ddr is empty") for note in result.notes)
+    with pytest.raises(rb.RegeError, match=r"scale=Scale\(exact_up_to=5001\)"):
+        rb.data_radii(nx.cycle_graph(5001))
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_all_the_answers_come_from_a_second_device_too(labelled, small, tmp_path):
+    given = small.graph.adjacency, small.graph.x, small.classes if labelled else None
+    method = rb.Auto(folds=2, experts=["features", "hops", "labels", "propagation", "label_forest"])
+    expected = rb.embed(*given, method=method)
+    with second_device():
+        rb.embed(*given, method=method).save(tmp_path)
+        again = rb.load(tmp_path).predict(*given)
+    np.testing.assert_allclose(abs(again.embeddings), abs(expected.embeddings), atol=0.02)

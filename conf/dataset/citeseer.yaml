@@ -1,7 +1,7 @@
 label: Citeseer
 _target_: rege_bench.data.published.Citation
 graph: citeseer
-source: {by: task.name, node_classification: nettack, embed: nettack, radii: nettack, default: planetoid}
+source: {by: task.name, node_classification: nettack, embed: nettack, predict: nettack, radii: nettack, default: planetoid}
 lcc: {by: task.name, node_classification: true, default: false}
 split_seed: null
 train_share: null

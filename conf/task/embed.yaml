@@ -1,5 +1,5 @@
 _target_: rege_bench.tasks.embed.Embed
-selects: {defense: rege_d}
+selects: {defense: auto}
 outputs: [output, overwrite]
 output: out
 overwrite: false

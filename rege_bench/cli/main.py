@@ -18,6 +18,7 @@ examples:
   %(prog)s -m dataset=cora attack.rate=0.01,0.03,0.07,0.1 defense=gcn,rege_d
   %(prog)s task=link_prediction dataset=cora model=vgae training=adv_l2
   %(prog)s task=embed dataset=files dataset.edges=e.csv dataset.labels=y.csv output=out
+  %(prog)s task=predict fitted=out dataset=files dataset.edges=e2.csv output=out2
   %(prog)s compare dataset=cora attack.rate=0.01,0.1 defense=gcn,rege_d focus=rege_d output=paper
   %(prog)s tune dataset=cora defense=gcn 'training.lr=tag(log,interval(0.001,0.1))' trials=30
   %(prog)s tables | figures | report [results_dir=DIR]
@@ -156,6 +157,8 @@ def _run(args: argparse.Namespace, options: HydraOptions) -> int:
     if any(job.run.dry_run for job in jobs):
         execute.list_missing(jobs)
         return 0
+    if any(job.config["task"]["name"] == "predict" for job in jobs):
+        options.import_own_methods()
     launched = execute.execute(jobs, options, launcher)
     if args.multirun:
         print("\n".join(summary.describe_sweep(jobs, launched)))

@@ -64,6 +64,15 @@ class HydraOptions(Options):
             node |= _inherited_settings(node)
         return node
 
+    def import_own_methods(self) -> None:
+        """A saved model imports nothing by itself, so the user's classes must be at hand."""
+        from rege_bench.runs.build import imported
+
+        for group in ("defense", "model"):
+            for name, path in self.files[group].items():
+                if path.parent.parent != CONF and "_target_" in (node := self.load(group, name)):
+                    imported(node["_target_"], group)
+
     def interpolated(self, nodes: dict[str, Any]) -> dict[str, Any]:
         from omegaconf import OmegaConf
 

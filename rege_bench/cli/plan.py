@@ -14,7 +14,10 @@ from rege_bench.runs.options import Options
 from rege_bench.runs.resolve import Override, Resolution, explained
 from rege_bench.settings import Settings
 
-SHORTHANDS = {key: f"task.{key}" for key in ("output", "overwrite", "predictions", "export")}
+SHORTHANDS = {
+    key: f"task.{key}"
+    for key in ("output", "overwrite", "predictions", "export", "fitted", "same_nodes")
+}
 MAX_JOBS = 100_000
 S = TypeVar("S", bound=Settings)
 Axes = dict[str, list[Override]]

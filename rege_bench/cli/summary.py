@@ -68,9 +68,9 @@ def describe_job(job: Job, report: Report | None) -> list[str]:
         lines.append(
             f"  Seeds {result.set_aside} met other flips or another device, and are set aside."
         )
-    hidden = ("leaky_",) if result.option("task") == "embed" else ("leaky_", "validation_")
-    shown = [name for name in record["metrics"] if not name.startswith(hidden)]
-    lines += [f"  {score_line(result, metric)}" for metric in shown]
+    shown = [name for name in record["metrics"] if not name.startswith(("leaky_", "validation_"))]
+    scores = [score_line(result, metric) for metric in shown]
+    lines += [f"  {line}" for line in record["details"][0].get("verdict", scores)]
     if report is None:
         return [
             *lines,

@@ -1,44 +1,44 @@
-"""Embeddings and radii for one graph, as the command and the Python API return them."""
+"""The answers for one graph, as the command and the Python API return them."""
 
 import json
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import safetensors
-import safetensors.numpy
 from scipy.special import softmax
 
-from rege_bench.data.csv_text import write_csv
-from rege_bench.errors import RegeError, require
-from rege_bench.storage import atomically
-
-FORMAT = 1
-MODEL_FILE = "model.safetensors"
-FILES = (
-    "embeddings.csv",
-    "radii.csv",
-    "predictions.csv",
-    "intervals.csv",
-    "uncertain_edges.csv",
-    "embedding.png",
-    MODEL_FILE,
-)
-LISTED_EDGES = 1000
+from rege_bench.compute import on_device
+from rege_bench.data.base import Data
+from rege_bench.data.convert import as_data, node_keys
+from rege_bench.errors import RegeError
+from rege_bench.own_graph import model_file
+from rege_bench.own_graph.fitted import Fitted
+from rege_bench.own_graph.folder import MODEL_FILE, recover, replacing
+from rege_bench.own_graph.scorecard import Row, table_of
+from rege_bench.own_graph.tables import write_table
+from rege_bench.own_graph.verdict import verdict
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """Every array has one row for each of `nodes`. Without labels, the optional ones are None.
+    """Arrays have one row for each of `nodes`. What could not be computed is None.
 
     embeddings        n × d
-    ddr, mdr          the data-dependent and model-dependent radii, from 0 to 1
-    logits            n × classes, in the order of `classes`
+    radius            how far an embedding moves, nine times in ten, if 5 % of the edges do
+    ddr, mdr          REGE's data-dependent and model-dependent radii, from 0 to 1
+    logits            n × classes, in the order of `classes`; `temperature` calibrates them
+    in_set            n × classes: whether the class is in the node's 90 % set
+    labels            each node's class as it was given, or None
     teacher           the teacher's log-probabilities, and `lower` and `upper` their intervals
-    edges             m × 2 positions, with Eq. 2.2 for each in `edge_uncertainty`
+    edges             m × 2 positions, with a score for each in `edge_uncertainty`
+    links             pairs of positions that may be missing edges, with their `link_scores`
+    blend             the weight of each of `auto`'s experts
     weights           the trained network's state dict
+    model             what `predict` runs, or the reason why it cannot
     """
 
     nodes: list[Any]
@@ -48,133 +48,235 @@ class Embedding:
     method: str
     degree: np.ndarray
     embeddings: np.ndarray
-    ddr: np.ndarray
-    edges: np.ndarray
-    edge_uncertainty: np.ndarray
+    ddr: np.ndarray | None = None
+    edges: np.ndarray | None = None
+    edge_uncertainty: np.ndarray | None = None
     mdr: np.ndarray | None = None
     logits: np.ndarray | None = None
     teacher: np.ndarray | None = None
     lower: np.ndarray | None = None
     upper: np.ndarray | None = None
     weights: dict[str, np.ndarray] = field(default_factory=dict)
+    radius: np.ndarray | None = None
+    temperature: float = 1.0
+    in_set: np.ndarray | None = None
+    labels: list[Any] | None = None
+    oddness: np.ndarray | None = None
+    links: np.ndarray | None = None
+    link_scores: np.ndarray | None = None
+    scores: list[Row] = field(default_factory=list)
+    blend: dict[str, float] = field(default_factory=dict)
+    model: Fitted | model_file.Stored | str = (
+        "This model was saved by release 0.1.0, which kept its answers and not how to compute them."
+        " Fit it again with task=embed."
+    )
+
+    @staticmethod
+    def of(data: Data, notes: list[str], method: str, **answers: Any) -> "Embedding":
+        names = [*data.class_names, None]
+        given: dict[str, Any] = {
+            "nodes": node_keys(data),
+            "classes": list(data.class_names),
+            "labels": [names[k] for k in data.classes.tolist()],
+            "degree": data.graph.degree,
+            "edges": data.graph.edges.copy(),
+            "metrics": {},
+        }
+        return Embedding(notes=notes, method=method, **(given | answers))
 
     def __repr__(self) -> str:
-        return (
-            f"Embedding({len(self.nodes)} nodes, {self.embeddings.shape[1]} dimensions,"
-            f" {self.metrics})"
-        )
+        shape = f"Embedding({len(self.nodes):,} nodes, {self.embeddings.shape[1]} dimensions)"
+        return "\n  ".join([shape, *self.verdict])
 
     @property
     def predictions(self) -> list[Any] | None:
         """The predicted class of each node."""
-        return (
-            None if self.logits is None else [self.classes[k] for k in self.logits.argmax(axis=1)]
-        )
+        if self.logits is None:
+            return None
+        return [self.classes[k] for k in self.logits.argmax(axis=1).tolist()]
+
+    @property
+    def probabilities(self) -> np.ndarray | None:
+        """n × classes, calibrated on held-out labels."""
+        if self.logits is None:
+            return None
+        return np.asarray(softmax(self.logits / np.float32(self.temperature), axis=1))
+
+    @property
+    def sets(self) -> list[list[Any]] | None:
+        """For each node the classes that hold the true one nine times in ten, likeliest first."""
+        if self.logits is None or self.in_set is None:
+            return None
+        order = np.argsort(np.where(self.in_set, -self.logits, np.inf), axis=1, kind="stable")
+        sizes = self.in_set.sum(axis=1)
+        rows = zip(order[:, : sizes.max()].tolist(), sizes.tolist(), strict=True)
+        return [[self.classes[k] for k in row[:size]] for row, size in rows]
+
+    @property
+    def scorecard(self) -> pd.DataFrame | None:
+        """The scores on labels that the model had not seen, beside the simple baselines'."""
+        return table_of(self.scores, self.classes) if self.scores else None
+
+    @property
+    def verdict(self) -> list[str]:
+        """The scorecard in words."""
+        return [] if self.in_set is None else verdict(self.scores, self.classes)
 
     @property
     def radii(self) -> pd.DataFrame:
-        mdr = np.nan if self.mdr is None else self.mdr
-        return pd.DataFrame(
-            {"node": self.nodes, "degree": self.degree, "ddr": self.ddr, "mdr": mdr}
+        radii = {"ddr": self.ddr, "mdr": self.mdr, "radius": self.radius}
+        columns = {name: np.nan if values is None else values for name, values in radii.items()}
+        return pd.DataFrame({"node": self.nodes, "degree": self.degree, **columns})
+
+    def uncertain_edges(self, count: int | None = None) -> pd.DataFrame:
+        """The edges, the most doubtful first."""
+        return self._pairs(self.edges, self.edge_uncertainty, "uncertainty", count)
+
+    def missing_links(self, count: int | None = None) -> pd.DataFrame:
+        """Pairs that are no edges, the likeliest first."""
+        return self._pairs(self.links, self.link_scores, "score", count)
+
+    def anomalies(self, count: int | None = None) -> pd.DataFrame:
+        """The nodes, the oddest first."""
+        top, scores = highest(self.oddness, count)
+        return pd.DataFrame({"node": self._ids(top), "score": scores})
+
+    def _pairs(
+        self, pairs: np.ndarray | None, scores: np.ndarray | None, name: str, count: int | None
+    ) -> pd.DataFrame:
+        top, scores = highest(scores, count)
+        assert pairs is not None
+        source, target = (self._ids(end) for end in pairs[top].T)
+        return pd.DataFrame({"source": source, "target": target, name: scores})
+
+    def _ids(self, positions: np.ndarray | slice = slice(None)) -> pd.Series:
+        return pd.Series(self.nodes).iloc[positions].reset_index(drop=True)
+
+    def of_nodes(self, positions: np.ndarray) -> "Embedding":
+        """The embeddings, radius and predictions of some nodes alone."""
+        arrays = {name: getattr(self, name) for name in ("radius", "logits", "in_set")}
+        return Embedding(
+            [self.nodes[k] for k in positions],
+            *(self.classes, self.notes, self.metrics, self.method),
+            *(self.degree[positions], self.embeddings[positions]),
+            temperature=self.temperature,
+            labels=self.labels and [self.labels[k] for k in positions],
+            **{name: values[positions] for name, values in arrays.items() if values is not None},
         )
 
-    def uncertain_edges(self, count: int = LISTED_EDGES) -> pd.DataFrame:
-        """The edges on which the spectral views disagree most."""
-        top = np.argsort(-self.edge_uncertainty, kind="stable")[:count]
-        source, target = ([self.nodes[k] for k in end] for end in self.edges[top].T)
-        return pd.DataFrame(
-            {"source": source, "target": target, "uncertainty": self.edge_uncertainty[top]}
-        )
+    def prediction_table(self) -> pd.DataFrame:
+        """The contents of predictions.csv, with each `set` as a list."""
+        if (probabilities := self.probabilities) is None:
+            raise RegeError("There are no predictions, since the graph had fewer than two classes.")
+        columns = {
+            "node": self.nodes,
+            "prediction": self.predictions,
+            "confidence": probabilities.max(axis=1),
+            "set": self.sets,
+            "label": pd.Series(self.labels or [None] * len(self.nodes), dtype=object),
+        }
+        by_class = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in self.classes])
+        return pd.concat([pd.DataFrame(columns), by_class], axis=1)
+
+    def _tables(self) -> dict[str, Callable[[], pd.DataFrame]]:
+        """Each table that there is, to be built when it is written, since they can be large."""
+
+        def embeddings() -> pd.DataFrame:
+            columns = pd.DataFrame(self.embeddings).add_prefix("z")
+            return pd.concat([self._ids().rename("node"), columns], axis=1)
+
+        def predictions() -> pd.DataFrame:
+            table = self.prediction_table()
+            as_json = cache(lambda names: json.dumps(names, ensure_ascii=False, default=str))
+            return table.assign(set=[names and as_json(tuple(names)) for names in table["set"]])
+
+        def intervals() -> pd.DataFrame:
+            node, label = np.divmod(
+                np.arange(len(self.nodes) * len(self.classes)), len(self.classes)
+            )
+            bounds = {name: getattr(self, name).ravel() for name in ("teacher", "lower", "upper")}
+            names = pd.Series(self.classes).iloc[label].reset_index(drop=True)
+            return pd.DataFrame({"node": self._ids(node), "class": names, **bounds})
+
+        tables = {
+            "embeddings.csv": (self.embeddings, embeddings),
+            "radii.csv": (self.degree, lambda: self.radii),
+            "predictions.csv": (self.logits, predictions),
+            "intervals.csv": (self.teacher, intervals),
+            "uncertain_edges.csv": (self.edge_uncertainty, self.uncertain_edges),
+            "anomalies.csv": (self.oddness, self.anomalies),
+            "missing_links.csv": (self.link_scores, self.missing_links),
+            "scorecard.csv": (self.scores or None, lambda: table_of(self.scores, self.classes)),
+        }
+        return {name: table for name, (source, table) in tables.items() if source is not None}
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        nodes = pd.Series(self.nodes, dtype=object, name="node")
-        tables = {
-            "embeddings.csv": pd.concat(
-                [nodes, pd.DataFrame(self.embeddings).add_prefix("z")], axis=1
-            ),
-            "radii.csv": self.radii,
-            "uncertain_edges.csv": self.uncertain_edges(),
-        }
-        if self.logits is not None:
-            confidence = softmax(self.logits, axis=1).max(axis=1)
-            tables["predictions.csv"] = pd.DataFrame(
-                {"node": nodes, "prediction": self.predictions, "confidence": confidence}
-            )
-        if self.teacher is not None:
-            bounds = {name: getattr(self, name).ravel() for name in ("teacher", "lower", "upper")}
-            keys = {
-                "node": nodes.repeat(len(self.classes)).to_numpy(),
-                "class": self.classes * len(nodes),
-            }
-            tables["intervals.csv"] = pd.DataFrame({**keys, **bounds})
-        return tables
+        """The CSV files that `save` writes, by name."""
+        return {name: table() for name, table in self._tables().items()}
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
-        """Write the tables, the picture and the model file, from which `load` restores it all."""
+        """Write the tables, the report and the model file, from which `load` restores it all."""
         from rege_bench.own_graph.pictures import embedding_picture, png
+        from rege_bench.own_graph.report import report_page
 
-        folder = Path(folder)
-        require_free(folder, overwrite)
-        values = {
-            part.name: getattr(self, part.name) for part in fields(self) if part.name != "weights"
-        }
-        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-        about = {name: value for name, value in values.items() if name not in arrays}
-        arrays.update({f"weights.{name}": value for name, value in self.weights.items()})
-        metadata = {"rege_bench_format": str(FORMAT), "about": json.dumps(about, default=_json_key)}
-        contents = {name: write_csv(table).encode() for name, table in self.tables().items()}
-        contents["embedding.png"] = png(
-            embedding_picture(self.embeddings, self.ddr, self.mdr, self.predictions)
+        with replacing(Path(folder).expanduser(), overwrite) as staging:
+            for name, table in self._tables().items():
+                write_table(table(), staging / name)
+            picture = embedding_picture(self.embeddings, self.ddr, self.mdr, self.predictions)
+            (staging / "embedding.png").write_bytes(png(picture))
+            (staging / "report.html").write_text(report_page(self), encoding="utf-8")
+            model_file.write(vars(self), staging / MODEL_FILE)
+
+    def fitted(self) -> Fitted:
+        """The trained model, or an error that says why there is none."""
+        if isinstance(self.model, str):
+            raise RegeError(f"This model cannot predict. {self.model}")
+        return self.model if isinstance(self.model, Fitted) else self.model.restored
+
+    def predict(
+        self,
+        graph: Any,
+        features: Any = None,
+        labels: Any = None,
+        *,
+        same_nodes: bool | None = None,
+        seed: int = 0,
+        device: str = "auto",
+        **settings: Any,
+    ) -> "Embedding":
+        """Predictions, embeddings and radii for another graph, with no training.
+
+        The arguments are those of `rege_bench.embed`. Nodes are matched by id, in any order, and
+        `labels` are only scored. `same_nodes` says whether equal ids are the same nodes; left out,
+        they are, unless they are mere numbers and the edges differ.
+        """
+        from rege_bench.own_graph.predicting import predict_data
+
+        with on_device(device):
+            origin = self.fitted().origin
+            settings = origin.settings | settings
+            data = as_data(graph, features, labels, encoding=origin.encoding, **settings)
+            return predict_data(self, data, same_nodes, seed)
+
+
+def highest(scores: np.ndarray | None, count: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the highest scores, in order, and those scores."""
+    if scores is None:
+        raise RegeError(
+            "Only a fit of this release ranks edges, nodes and links. Run task=embed or"
+            " rege_bench.embed on this graph."
         )
-        contents[MODEL_FILE] = safetensors.numpy.save(
-            {name: np.ascontiguousarray(value) for name, value in arrays.items()}, metadata
-        )
-        for name, content in contents.items():
-            with atomically(folder / name) as scratch:
-                scratch.write_bytes(content)
-        for stale in set(FILES) - contents.keys():
-            (folder / stale).unlink(missing_ok=True)
-
-
-def _json_key(key: Any) -> Any:
-    return key.item() if isinstance(key, np.generic) else str(key)
-
-
-def _hashable(key: Any) -> Any:
-    return tuple(map(_hashable, key)) if isinstance(key, list) else key
-
-
-def require_free(folder: Path, overwrite: bool) -> None:
-    require(
-        folder.is_dir() or not folder.exists(),
-        f"{folder} is a file, and the output must be a folder.",
-    )
-    found = [name for name in FILES if (folder / name).exists()]
-    require(
-        overwrite or not found,
-        f"{folder} already holds {', '.join(found)}. Choose another output, or set overwrite=true.",
-    )
+    among = np.arange(len(scores))
+    if count is not None and 0 < count < len(scores):
+        among = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    top = among[np.argsort(-scores[among], kind="stable")[:count]]
+    return top, scores[top]
 
 
 def load(folder: str | Path) -> Embedding:
     """Read what `Embedding.save` or `task=embed` wrote, from its folder or its model file."""
-    path = Path(folder) / MODEL_FILE if Path(folder).is_dir() else Path(folder)
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            metadata = file.metadata() or {}
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (OSError, safetensors.SafetensorError) as error:
-        raise RegeError(f"Cannot read {path}: {error}") from error
-    require("rege_bench_format" in metadata, f"{path} was not written by rege_bench.")
-    require(
-        int(metadata["rege_bench_format"]) <= FORMAT,
-        f"{path} comes from a later release of rege_bench. Upgrade to read it.",
-    )
-    about = json.loads(metadata["about"])
-    about.update({name: [_hashable(key) for key in about[name]] for name in ("nodes", "classes")})
-    weights = {
-        name.removeprefix("weights."): arrays.pop(name)
-        for name in list(arrays)
-        if name.startswith("weights.")
-    }
-    return Embedding(**about, **arrays, weights=weights)
+    path = Path(folder).expanduser()
+    if path.is_dir():
+        recover(path)
+        path /= MODEL_FILE
+    return Embedding(**model_file.read(path))

@@ -28,7 +28,10 @@ def plane(embeddings: np.ndarray) -> np.ndarray:
 
 
 def embedding_picture(
-    embeddings: np.ndarray, ddr: np.ndarray, mdr: np.ndarray | None, classes: Sequence[Any] | None
+    embeddings: np.ndarray,
+    ddr: np.ndarray | None,
+    mdr: np.ndarray | None,
+    classes: Sequence[Any] | None,
 ) -> Figure:
     n = len(embeddings)
     shown = np.random.default_rng(0).permutation(n)[:MOST_NODES]
@@ -36,7 +39,9 @@ def embedding_picture(
     palette = colormaps["tab10" if len(names) <= 10 else "tab20"]
     colour = {name: palette(k % palette.N) for k, name in enumerate(names)}
     colours = [colour[str(classes[k]) if classes else ""] for k in shown]
-    panels = {"Data-dependent radii": ddr} | ({} if mdr is None else {"Model-dependent radii": mdr})
+    kinds = {"Data-dependent radii": ddr, "Model-dependent radii": mdr}
+    panels = {title: radii for title, radii in kinds.items() if radii is not None}
+    panels = panels or {"Embeddings": np.zeros(n)}
     figure = Figure(figsize=(1.5 + 4.5 * len(panels), 4.5), layout="constrained")
     for axes, (title, radii) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True

@@ -2,7 +2,8 @@
 
 Departures. The paper and its code calibrate on nodes that the student was fitted to, which voids
 the guarantee, so calibration nodes are held out here. The student learns in mini-batches and
-stops on held-out quantile loss, instead of running 5,000 full-batch epochs.
+stops on held-out quantile loss, instead of running 5,000 full-batch epochs. Its rate is 1e-3 and
+its targets are standardised, where the authors' rate is 1e-4 and their targets are raw.
 """
 
 import math
@@ -32,6 +33,7 @@ from rege_bench.uncertainty.spectrum import Scale
 
 BATCHES_A_CHECK = 20
 MOST_HELD_OUT = 2000
+BYTES_AN_INTERVAL = 80  # Three quantiles, sorted with their positions, beside the teacher.
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,12 @@ class ModelRadii(Settings):
         return self.of(graph, labels).radii
 
 
+# For a user's graph. It follows the full settings as closely as another seed of them does.
+QUICK = ModelRadii(
+    teacher_epochs=200, teacher_lr=0.01, width=128, lr=0.005, max_batches=300, patience=3
+)
+
+
 @shared
 def _remembered(graph: Graph, labels: TrainingLabels, settings: ModelRadii) -> ModelUncertainty:
     return ModelUncertainty(**_model_radii(graph, labels, settings))
@@ -123,7 +131,12 @@ def _remembered(graph: Graph, labels: TrainingLabels, settings: ModelRadii) -> M
 
 @stored
 def _model_radii(graph: Graph, labels: TrainingLabels, settings: ModelRadii) -> Arrays:
-    require_memory(24 * graph.x.shape[1] * settings.width, "The student", "Lower its width.")
+    n, classes = graph.num_nodes, labels.num_classes
+    require_memory(
+        24 * (graph.x.shape[1] + 3 * classes) * settings.width + BYTES_AN_INTERVAL * n * classes,
+        f"Model radii for {n:,} nodes, {graph.x.shape[1]:,} features and {classes:,} classes",
+        "Merge the rarest classes, or lower the student's width.",
+    )
     fitted, stopping, held_out, num_calibration = _student_split(graph.num_nodes, settings)
     model = GCN(relu=settings.teacher_relu)
     training = Training(

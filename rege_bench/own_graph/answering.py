@@ -1,0 +1,180 @@
+"""From a user's graph to all the answers. The command and the Python API both end here."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rege_bench.compute import array, require_memory, seeded
+from rege_bench.data.base import Data
+from rege_bench.data.reading.options import Reading
+from rege_bench.defenses.auto.embedding import Autoencoded
+from rege_bench.defenses.auto.method import Auto
+from rege_bench.defenses.auto.surroundings import Surroundings, reading_of, surroundings_of
+from rege_bench.defenses.base import Defense, Fit
+from rege_bench.defenses.tuned import Tuned
+from rege_bench.graph import Graph, Labels
+from rege_bench.models.predictor import Predictor
+from rege_bench.own_graph import doubts
+from rege_bench.own_graph.classifying import classified, with_split_for
+from rege_bench.own_graph.embedding import Embedding
+from rege_bench.own_graph.fitted import Calibration, Fitted, Origin
+from rege_bench.own_graph.links import missing_links
+from rege_bench.own_graph.scorecard import metrics_of, scorecard
+from rege_bench.training.selection import Curves
+from rege_bench.uncertainty.data_radii import DataRadii
+from rege_bench.uncertainty.model_radii import QUICK, ModelRadii
+from rege_bench.uncertainty.rewiring import rewiring_radii
+from rege_bench.uncertainty.spectrum import Scale
+
+LISTED_LINKS = 1000
+MDR_UP_TO, FEATURELESS_MDR_UP_TO = 100_000, 5000
+BYTES_A_NODE, BYTES_AN_EDGE, BYTES_A_PROBABILITY = 4000, 300, 200
+Answers = dict[str, Any]  # Some fields of an `Embedding`.
+
+
+def embed_data(
+    data: Data, method: Defense, seed: int, reading: Reading
+) -> tuple[Embedding, Curves]:
+    """`reading` holds the settings that the data was read with."""
+    graph, supervised = data.graph, len(data.class_names) > 1
+    labels = with_split_for(method, data).labels() if supervised else None
+    if supervised:
+        method.check(graph)
+    _require_room(graph, len(data.class_names))
+    rng, notes = np.random.default_rng(seed), list(data.notes)
+    with seeded(seed):
+        surroundings = surroundings_of(reading_of(graph), graph)
+        if supervised:
+            notes += method.ignored(graph)
+            fit, calibration, answers = _supervised(method, data, surroundings, seed, rng)
+        else:
+            notes.append(
+                "With fewer than two classes, the embeddings are those of GAE+, and there are no"
+                " predictions or model radii."
+            )
+            fit, calibration, answers = _unsupervised(method, graph), None, {}
+        beliefs = None if calibration is None else calibration.probabilities(fit.logits)
+        answers |= _about_the_graph(surroundings, beliefs, data.side, rng)
+        del surroundings  # On a large graph it holds gigabytes, and each rewiring makes its own.
+        if fit.predictor is None:
+            answers["embeddings"] = fit.logits if fit.embeddings is None else fit.embeddings
+            answers["model"] = (
+                f"{type(method).__name__} writes its own `fit`, which gives only logits, so it"
+                " cannot run on another graph. Write `preprocess` or `train` instead."
+            )
+            notes.append(f"There is no radius. {answers['model']}")
+        else:
+            answers |= embeddings_and_radius(fit.predictor, graph, data.side, rng)
+            reads_weights = not (supervised and any("weights" in n for n in method.ignored(graph)))
+            origin = Origin.of(data, labels, reading, reads_weights)
+            answers["model"] = Fitted(fit.predictor, origin, calibration)
+            answers["weights"] = {k: array(v).copy() for k, v in fit.predictor.weights().items()}
+    answers["ddr"] = _data_radii(method, graph, notes)
+    result = Embedding.of(data, notes, repr(method) if supervised else "GAE+", **answers)
+    return result if labels is None else _with_model_radii(
+        result, method, graph, labels
+    ), fit.curves
+
+
+def _require_room(graph: Graph, classes: int) -> None:
+    n = graph.num_nodes
+    require_memory(
+        (BYTES_A_NODE + BYTES_A_PROBABILITY * classes) * n + BYTES_AN_EDGE * graph.num_edges,
+        f"Embedding {n:,} nodes with {graph.num_edges:,} edges and {classes:,} classes",
+        "Merge the rarest classes, or take a part of the graph.",
+    )
+
+
+def _supervised(
+    method: Defense, data: Data, surroundings: Surroundings, seed: int, rng: np.random.Generator
+) -> tuple[Fit, Calibration, Answers]:
+    result = classified(method, data, seed)
+    logits, calibration = result.fit.logits, result.calibration
+    shown = method.candidates[0][1] if isinstance(method, Tuned) else method
+    name = "auto" if type(shown) is Auto else type(shown).__name__
+    scores = scorecard(name, result.judged, data.classes, result.in_set, surroundings, rng)
+    metrics = metrics_of(scores)
+    if result.validation_accuracy is not None:
+        metrics["validation_accuracy"] = result.validation_accuracy
+    answers = {
+        "logits": logits,
+        "temperature": calibration.temperature,
+        "in_set": calibration.sets(calibration.probabilities(logits)),
+        "scores": scores,
+        "metrics": metrics,
+        "blend": result.fit.details.get("blend", {}) if type(shown) is Auto else {},
+    }
+    return result.fit, calibration, answers
+
+
+def _unsupervised(method: Defense, graph: Graph) -> Fit:
+    width = (method if isinstance(method, Auto) else Auto()).width
+    predictor, curves = Autoencoded.fit(graph, width)
+    return Fit(predictor(graph), predictor=predictor, curves=curves)
+
+
+def embeddings_and_radius(
+    predictor: Predictor, graph: Graph, sides: np.ndarray | None, rng: np.random.Generator
+) -> Answers:
+    embeddings = predictor.embeddings(graph).copy()
+    radius = rewiring_radii(predictor.embeddings, graph, embeddings, sides, rng)
+    return {"embeddings": embeddings, "radius": radius}
+
+
+def _about_the_graph(
+    surroundings: Surroundings,
+    beliefs: np.ndarray | None,
+    sides: np.ndarray | None,
+    rng: np.random.Generator,
+) -> Answers:
+    graph, features = surroundings.graph, surroundings.features
+    random = doubts.random_pairs(graph, sides, rng)
+    edge_doubts = doubts.edge_doubts(graph, features.summary, beliefs, random, rng)
+    links, link_scores = missing_links(graph, features.summary, sides, LISTED_LINKS, rng)
+    return {
+        "edge_uncertainty": edge_doubts,
+        "oddness": doubts.node_oddness(graph, features, edge_doubts, random),
+        "links": links,
+        "link_scores": link_scores,
+    }
+
+
+def _data_radii(method: Defense, graph: Graph, notes: list[str]) -> np.ndarray | None:
+    own, scale = getattr(method, "radii", None), getattr(method, "scale", None)
+    scale = scale if isinstance(scale, Scale) else Scale()
+    if scale.is_exact(graph):
+        return (own if isinstance(own, DataRadii) else DataRadii()).of(graph, scale).radii.copy()
+    notes.append(
+        f"ddr is empty: it needs every eigenpair, and above {scale.exact_up_to:,} nodes no"
+        " estimate ranks the nodes reliably. Use radius."
+    )
+    return None
+
+
+def _with_model_radii(
+    result: Embedding, method: Defense, graph: Graph, labels: Labels
+) -> Embedding:
+    own, featureless = getattr(method, "radii", None), graph.features is None
+    limit = FEATURELESS_MDR_UP_TO if featureless else MDR_UP_TO
+    if graph.num_nodes > limit and not isinstance(own, ModelRadii):
+        reason = "without features it says little" if featureless else "it would take too long"
+        note = f"mdr is empty: above {limit:,} nodes, {reason}. Use radius."
+        return replace(result, notes=[*result.notes, note])
+    model = (own if isinstance(own, ModelRadii) else QUICK).of(graph, labels)
+    notes = list(result.notes)
+    if not np.isfinite(model.correction).all():
+        notes.append("The graph is too small to calibrate intervals, so they are infinite.")
+    if featureless:
+        notes.append(
+            "Without features the student cannot tell nodes apart, so the model radii say little."
+        )
+    return replace(
+        result,
+        notes=notes,
+        metrics=result.metrics | ({} if model.coverage is None else {"coverage": model.coverage}),
+        mdr=model.radii.copy(),
+        teacher=model.targets.copy(),
+        lower=model.lower,
+        upper=model.upper,
+    )
