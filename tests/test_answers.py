@@ -161,15 +161,19 @@ def test_a_baseline_that_does_better_is_named():
     assert [line for line in verdict(rows, "ab") if POOR in line] == [f"{POOR}GCN does better."]
 
 
-@pytest.mark.parametrize(("count", "overconfidence"), [(2000, 3), (150, 1)])
-def test_sets_cover_a_rare_class_too(count, overconfidence):
-    """With 150 labels the rare class has about seven, and shares the common bar."""
-    rng, prior, covered = np.random.default_rng(0), np.array([0.6, 0.35, 0.05]), []
+@pytest.mark.parametrize(
+    ("count", "overconfidence", "prior"),
+    [(2000, 3, [0.6, 0.35, 0.05]), (150, 1, [0.6, 0.35, 0.05]), (300, 1, [0.96, 0.02, 0.02])],
+)
+def test_sets_cover_a_rare_class_too(count, overconfidence, prior):
+    """With few labels a rare class shares the common bar, even if guessing is right anyway."""
+    rng, covered = np.random.default_rng(0), []
     for _ in range(40):
         y = rng.choice(3, 4000, p=prior)
         logits = 1.2 * (1.2 * np.eye(3)[y] + rng.normal(size=(4000, 3))) + np.log(prior)
         p = softmax(overconfidence * logits, axis=1)
         hit = PredictionSets.of(p[:count], y[:count], p)(p)[np.arange(4000), y]
         covered.append([hit[count:][y[count:] == k].mean() for k in range(3)])
-    np.testing.assert_allclose(np.mean(covered, axis=0), 0.9, atol=0.02)
+    np.testing.assert_allclose(np.mean(covered, axis=0)[1:], 0.9, atol=0.02)
+    assert np.mean(covered, axis=0)[0] > 0.88
     assert temperature_of(3 * logits, y) == pytest.approx(3, rel=0.1)

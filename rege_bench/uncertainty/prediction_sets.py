@@ -15,7 +15,7 @@ from scipy.special import log_softmax
 from rege_bench.settings import Savable
 
 LEVEL = 0.9
-FEWEST_OF_A_CLASS = 20
+FEWEST_OF_A_CLASS = 50
 MOST_NODES = 50_000
 
 
@@ -54,14 +54,13 @@ class PredictionSets(Savable):
         """From the probabilities of nodes whose `answers` the model has not seen, and of all."""
         ordered = np.sort(everyone[:: 1 + len(everyone) // MOST_NODES].T, axis=1).astype(float)
         shares = ordered.cumsum(axis=1) / (ordered.sum(axis=1, keepdims=True) + 1e-300)
-        # The likeliest class is in the set whatever the bar, so it cannot be missed.
-        of_truth = held_out[np.arange(len(answers)), answers]
-        of_truth = np.where(held_out.argmax(axis=1) == answers, 1, of_truth)
-        by_class = [of_truth[answers == k] for k in range(len(ordered))]
+        by_class = [held_out[answers == k, k] for k in range(len(ordered))]
         scores = [np.interp(p, ordered[k], shares[k]) for k, p in enumerate(by_class)]
         common = _lower_quantile(np.concatenate(scores))
+        # The likeliest class is in the set whatever the bar, so it cannot be missed.
+        likeliest = held_out.argmax(axis=1)
         bars = [
-            _lower_quantile(p)
+            _lower_quantile(np.where(likeliest[answers == k] == k, 1, p))
             if len(p) >= FEWEST_OF_A_CLASS
             else np.interp(common, np.r_[0, shares[k]], np.r_[0, ordered[k]])
             for k, p in enumerate(by_class)
