@@ -128,10 +128,28 @@ def idle_graph(seed: int, n: int = 2000) -> Data:
     return data_of(pairs, classes, noisy_means(rng, classes, 30, 1.8))
 
 
+def wide_table(seed: int, n: int = 1500) -> Data:
+    """Thresholds on three of 200 measurements tell the class."""
+    rng = np.random.default_rng(seed)
+    x = rng.lognormal(size=(n, 200))
+    classes = (x[:, 7] > 1.2).astype(int) + ((x[:, 90] > 0.7) & (x[:, 150] < 2))
+    classes = np.where(rng.random(n) < 0.1, rng.integers(3, size=n), classes)
+    return data_of(pairs_by_class(rng, classes, 1 + np.eye(3), 6), classes, x)
+
+
+def flags(seed: int, n: int = 1500) -> Data:
+    """Four of 600 rare flags tell the class."""
+    rng = np.random.default_rng(seed)
+    x = rng.random((n, 600)) < np.r_[np.full(4, 0.25), rng.uniform(0.01, 0.2, 596)]
+    classes = np.where(x[:, 0] & ~x[:, 1], 2, x[:, 2] | x[:, 3])
+    classes = np.where(rng.random(n) < 0.1, rng.integers(3, size=n), classes)
+    return data_of(pairs_by_class(rng, classes, 1 + np.eye(3), 6), classes, x)
+
+
 KINDS: dict[str, Callable[..., Data]] = {
     kind.__name__: kind
     for kind in (
         *(alike, unlike, communities, hubs, customers),
-        *(fraud, direction, weights, two_sides, idle_graph),
+        *(fraud, direction, weights, two_sides, idle_graph, wide_table, flags),
     )
 }

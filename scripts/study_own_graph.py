@@ -186,7 +186,6 @@ def edges() -> Study:
 
 
 def anomalies() -> Study:
-    """Give the folder that holds the two files as REGE_BENCH_MIRROR."""
     files = {
         "SL-GAD's Cora": "KimMeen/SL-GAD/dataset/cora.mat",
         "TAM's Facebook": "mala-lab/TAM-master/data/Facebook.mat",

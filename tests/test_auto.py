@@ -41,7 +41,7 @@ def labels_of(data, train=0.3, validation=0.2):
 @pytest.mark.parametrize(
     ("kind", "expected"),
     [("hubs", 0.45), ("customers", 0.65), ("fraud", 0.6), ("direction", 0.7), ("weights", 0.7),
-     ("two_sides", 0.8), ("idle_graph", 0.45)],
+     ("two_sides", 0.8), ("idle_graph", 0.45), ("flags", 0.8)],
 )  # fmt: skip
 def test_one_configuration_learns_each_kind_and_holds_its_own_against_a_gcn(kind, expected):
     data = kinds.KINDS[kind](seed=7, n=2400 if kind == "fraud" else 700)

@@ -10,15 +10,14 @@ from rege_bench.data.base import Data
 from rege_bench.data.reading.options import Reading
 from rege_bench.defenses.auto.embedding import Autoencoded
 from rege_bench.defenses.auto.method import Auto
-from rege_bench.defenses.auto.surroundings import Surroundings, reading_of, surroundings_of
+from rege_bench.defenses.auto.surroundings import Surroundings, reading_of
 from rege_bench.defenses.base import Defense, Fit
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.graph import Graph, Labels
-from rege_bench.models.predictor import Predictor
 from rege_bench.own_graph import doubts
-from rege_bench.own_graph.classifying import classified, with_split_for
+from rege_bench.own_graph.classifying import Classified, classified, with_split_for
 from rege_bench.own_graph.embedding import Embedding
-from rege_bench.own_graph.fitted import Calibration, Fitted, Origin
+from rege_bench.own_graph.fitted import Fitted, Origin
 from rege_bench.own_graph.links import missing_links
 from rege_bench.own_graph.scorecard import metrics_of, scorecard
 from rege_bench.training.selection import Curves
@@ -29,7 +28,7 @@ from rege_bench.uncertainty.spectrum import Scale
 
 LISTED_LINKS = 1000
 MDR_UP_TO, FEATURELESS_MDR_UP_TO = 100_000, 5000
-BYTES_A_NODE, BYTES_AN_EDGE, BYTES_A_PROBABILITY = 4000, 300, 200
+BYTES_A_NODE, BYTES_AN_EDGE, BYTES_A_PROBABILITY = 5000, 300, 200
 Answers = dict[str, Any]  # Some fields of an `Embedding`.
 
 
@@ -37,44 +36,39 @@ def embed_data(
     data: Data, method: Defense, seed: int, reading: Reading
 ) -> tuple[Embedding, Curves]:
     """`reading` holds the settings that the data was read with."""
-    graph, supervised = data.graph, len(data.class_names) > 1
-    labels = with_split_for(method, data).labels() if supervised else None
-    if supervised:
-        method.check(graph)
+    graph, notes, rng = data.graph, list(data.notes), np.random.default_rng(seed)
+    labels = with_split_for(method, data).labels() if len(data.class_names) > 1 else None
     _require_room(graph, len(data.class_names))
-    rng, notes = np.random.default_rng(seed), list(data.notes)
     with seeded(seed):
-        surroundings = surroundings_of(reading_of(graph), graph)
-        if supervised:
-            notes += method.ignored(graph)
-            fit, calibration, answers = _supervised(method, data, surroundings, seed, rng)
-        else:
+        if labels is None:
             notes.append(
                 "With fewer than two classes, the embeddings are those of GAE+, and there are no"
                 " predictions or model radii."
             )
-            fit, calibration, answers = _unsupervised(method, graph), None, {}
+            fit, result, calibration = _unsupervised(method, graph), None, None
+        else:
+            method.check(graph)
+            notes += method.ignored(graph)
+            result = classified(method, data, seed)
+            fit, calibration = result.fit, result.calibration
+        if fit.predictor is None:
+            answers = _of_logits_alone(method, fit, notes)
+        else:
+            reads_weights = not labels or method.ignored(graph) == method.ignored(
+                graph.unweighted()
+            )
+            origin = Origin.of(data, labels, reading, reads_weights)
+            answers = _of_the_model(Fitted(fit.predictor, origin, calibration), data, rng)
+        surroundings = Surroundings(reading_of(graph), graph)
         beliefs = None if calibration is None else calibration.probabilities(fit.logits)
         answers |= _about_the_graph(surroundings, beliefs, data.side, rng)
-        del surroundings  # On a large graph it holds gigabytes, and each rewiring makes its own.
-        if fit.predictor is None:
-            answers["embeddings"] = fit.logits if fit.embeddings is None else fit.embeddings
-            answers["model"] = (
-                f"{type(method).__name__} writes its own `fit`, which gives only logits, so it"
-                " cannot run on another graph. Write `preprocess` or `train` instead."
-            )
-            notes.append(f"There is no radius. {answers['model']}")
-        else:
-            answers |= embeddings_and_radius(fit.predictor, graph, data.side, rng)
-            reads_weights = not (supervised and any("weights" in n for n in method.ignored(graph)))
-            origin = Origin.of(data, labels, reading, reads_weights)
-            answers["model"] = Fitted(fit.predictor, origin, calibration)
-            answers["weights"] = {k: array(v).copy() for k, v in fit.predictor.weights().items()}
+        if result is not None:
+            answers |= _of_the_classes(method, result, data, surroundings, rng)
     answers["ddr"] = _data_radii(method, graph, notes)
-    result = Embedding.of(data, notes, repr(method) if supervised else "GAE+", **answers)
-    return result if labels is None else _with_model_radii(
-        result, method, graph, labels
-    ), fit.curves
+    if labels is None:
+        return Embedding.of(data, notes, "GAE+", **answers), fit.curves
+    embedding = Embedding.of(data, notes, repr(method), **answers)
+    return _with_model_radii(embedding, method, graph, labels), fit.curves
 
 
 def _require_room(graph: Graph, classes: int) -> None:
@@ -86,40 +80,55 @@ def _require_room(graph: Graph, classes: int) -> None:
     )
 
 
-def _supervised(
-    method: Defense, data: Data, surroundings: Surroundings, seed: int, rng: np.random.Generator
-) -> tuple[Fit, Calibration, Answers]:
-    result = classified(method, data, seed)
-    logits, calibration = result.fit.logits, result.calibration
-    shown = method.candidates[0][1] if isinstance(method, Tuned) else method
-    name = "auto" if type(shown) is Auto else type(shown).__name__
-    scores = scorecard(name, result.judged, data.classes, result.in_set, surroundings, rng)
-    metrics = metrics_of(scores)
-    if result.validation_accuracy is not None:
-        metrics["validation_accuracy"] = result.validation_accuracy
-    answers = {
-        "logits": logits,
-        "temperature": calibration.temperature,
-        "in_set": calibration.sets(calibration.probabilities(logits)),
-        "scores": scores,
-        "metrics": metrics,
-        "blend": result.fit.details.get("blend", {}) if type(shown) is Auto else {},
-    }
-    return result.fit, calibration, answers
-
-
 def _unsupervised(method: Defense, graph: Graph) -> Fit:
     width = (method if isinstance(method, Auto) else Auto()).width
     predictor, curves = Autoencoded.fit(graph, width)
     return Fit(predictor(graph), predictor=predictor, curves=curves)
 
 
-def embeddings_and_radius(
-    predictor: Predictor, graph: Graph, sides: np.ndarray | None, rng: np.random.Generator
+def _of_logits_alone(method: Defense, fit: Fit, notes: list[str]) -> Answers:
+    reason = (
+        f"{type(method).__name__} writes its own `fit`, which gives only logits, so it cannot run"
+        " on another graph. Write `preprocess` or `train` instead."
+    )
+    notes.append(f"There is no radius. {reason}")
+    embeddings = fit.logits if fit.embeddings is None else fit.embeddings
+    return {"embeddings": embeddings.copy(), "model": reason}
+
+
+def _of_the_model(model: Fitted, data: Data, rng: np.random.Generator) -> Answers:
+    predictor = model.predictor
+    embeddings = predictor.embeddings(data.graph).copy()
+    return {
+        "model": model,
+        "weights": {name: array(value).copy() for name, value in predictor.weights().items()},
+        "embeddings": embeddings,
+        "radius": rewiring_radii(predictor.embeddings, data.graph, embeddings, data.side, rng),
+    }
+
+
+def _of_the_classes(
+    method: Defense,
+    result: Classified,
+    data: Data,
+    surroundings: Surroundings,
+    rng: np.random.Generator,
 ) -> Answers:
-    embeddings = predictor.embeddings(graph).copy()
-    radius = rewiring_radii(predictor.embeddings, graph, embeddings, sides, rng)
-    return {"embeddings": embeddings, "radius": radius}
+    logits, calibration = result.fit.logits, result.calibration
+    kind = type(method.candidates[0][1] if isinstance(method, Tuned) else method)
+    name = "auto" if kind is Auto else kind.__name__
+    scores = scorecard(name, result.judged, data.classes, result.in_set, surroundings, rng)
+    metrics = metrics_of(scores)
+    if result.validation_accuracy is not None:
+        metrics["validation_accuracy"] = result.validation_accuracy
+    return {
+        "logits": logits.copy(),
+        "temperature": calibration.temperature,
+        "in_set": calibration.sets(calibration.probabilities(logits)),
+        "scores": scores,
+        "metrics": metrics,
+        "blend": result.fit.details["blend"] if kind is Auto else {},
+    }
 
 
 def _about_the_graph(

@@ -18,7 +18,7 @@ from rege_bench.models.sparse import Sparse
 from rege_bench.settings import Savable
 
 NARROW_TABLE = 100  # Up to this many columns, none of them is taken for a word.
-DENSE_COLUMN = 0.3
+DENSE_COLUMN, FULL_COLUMN = 0.3, 0.9
 QUANTILES = 65
 SAMPLED_ROWS = 20_000
 COMPONENTS = 128
@@ -122,10 +122,7 @@ class FeatureScaling(Savable):
         features = _features_of(graph)
         n, width = features.shape
         uses = np.bincount(features.indices, minlength=width)
-        dense = (uses > DENSE_COLUMN * n) | (width <= NARROW_TABLE)
-        if width > NARROW_TABLE:  # A common word is still a word.
-            dense[np.setdiff1d(np.arange(width), features.indices[features.data != 1])] = False
-            dense &= ~_are_counts_of_words(features, dense)
+        dense = _are_measurements(features, uses / n)
         sample = features[sample_of(n, SAMPLED_ROWS)]
         measurements = Measurements.of(sample, np.flatnonzero(dense & (uses > 0)))
         words = Words.of(features, np.flatnonzero(~dense & (uses > 0)))
@@ -162,13 +159,18 @@ def _features_of(graph: Graph) -> sp.csr_array:
     return none if graph.features is None else graph.features
 
 
-def _are_counts_of_words(features: sp.csr_array, dense: np.ndarray) -> np.ndarray:
-    """The dense columns whose values are of a size with those of the sparse columns."""
-    in_sparse = abs(features.data[~dense[features.indices]])
-    if len(in_sparse) == 0 or (in_sparse == 1).all():
-        return np.zeros_like(dense)
-    uses = np.bincount(features.indices, minlength=len(dense))
-    return np.asarray((uses < 0.9 * features.shape[0]) & (features.min(axis=0).toarray() >= 0))
+def _are_measurements(features: sp.csr_array, shares: np.ndarray) -> np.ndarray:
+    """Which columns are, given the `shares` of their cells that are not 0. The others are words."""
+    width = features.shape[1]
+    if width <= NARROW_TABLE:
+        return np.ones(width, dtype=bool)
+    binary = np.bincount(features.indices[features.data != 1], minlength=width) == 0
+    dense = (shares > DENSE_COLUMN) & ~binary
+    if binary[~dense].all():
+        return np.asarray(dense)
+    # The sparse columns hold counts, so a common word's column is dense too.
+    signed = np.bincount(features.indices[features.data < 0], minlength=width) > 0
+    return np.asarray(dense & (signed | (shares > FULL_COLUMN)))
 
 
 def damped(adjacency: Operator, strength: Tensor, damping: float, values: Tensor) -> Tensor:

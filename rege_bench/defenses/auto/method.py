@@ -222,7 +222,7 @@ def _by_fifths(blends: list[Blend], fifth: np.ndarray, opinions: Opinions) -> np
 def _rerun(
     reading: Reading, fold: Fold, blends: list[Blend], fifth: np.ndarray, graph: Graph
 ) -> np.ndarray:
-    surroundings, nodes = surroundings_of(reading, graph), tensor(fold.held.nodes)
+    surroundings, nodes = Surroundings(reading, graph), tensor(fold.held.nodes)
     names = {name for blend in blends for name in blend.weights}
     opinions = {name: fold.experts[name].logits_at(surroundings, nodes) for name in names}
     return _by_fifths(blends, fifth, opinions)

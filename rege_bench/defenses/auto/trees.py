@@ -26,6 +26,7 @@ ROUNDS, RATE, LEAVES = 40, 0.25, 16
 CELLS = 25_000  # A boosted tree looks for each split in this many rows × columns.
 MOST_ROWS = 20_000
 LEADING = 24  # Of components and eigenvectors, the trees see this many.
+MOST_MEASUREMENTS, MOST_WORDS = 64, 48
 NODES_AT_ONCE = 2048
 
 
@@ -82,25 +83,56 @@ class Trees(Savable):
         return np.asarray((visits @ self.values).toarray())
 
 
-def tables_of(
-    blocks: tuple[str, ...], surroundings: Surroundings, known: Known | None, nodes: Tensor
-) -> Iterator[np.ndarray]:
-    """The blocks side by side, for some of the nodes at a time.
+@dataclass(frozen=True, eq=False)
+class Table(Savable):
+    """What trees read: blocks side by side, and the `measurements` and `words` picked for them."""
 
-    Of the blocks that hold components or eigenvectors, only the leading columns are taken.
-    """
-    scaling, own_width = surroundings.reading.scaling, surroundings.own.shape[1]
-    plain_columns = len(scaling.measurements.columns) if scaling.measurement_axes is None else 0
-    whole = {name: block_of(name, surroundings, known) for name in blocks}
+    blocks: tuple[str, ...]
+    measurements: np.ndarray
+    words: np.ndarray
+    known: Known | None
 
-    def leading(name: str, rows: Tensor) -> Tensor:
-        if name in ("own", "one_hop", "two_hops") and own_width:
-            return rows.unflatten(1, (-1, own_width))[:, :, : plain_columns + LEADING].flatten(1)
-        return rows[:, :LEADING] if name == "place" else rows
+    @staticmethod
+    def of(surroundings: Surroundings, known: Known, blocks: tuple[str, ...]) -> "Table":
+        """Components blur the few columns of a wide table that may decide the class, so the block
+        `columns` holds those that differ most between the classes, as they are."""
+        measurements = words = np.arange(0)
+        if "columns" in blocks:
+            taught = known.only(sample_of(len(known.nodes), MOST_ROWS))
+            words = _most_telling(surroundings.words[taught.nodes], taught, MOST_WORDS)
+            if surroundings.reading.scaling.measurement_axes is not None:
+                rows = array(surroundings.measurements[tensor(taught.nodes)])
+                measurements = _most_telling(sp.csr_array(rows), taught, MOST_MEASUREMENTS)
+        others = tuple(name for name in blocks if name != "columns")
+        return Table(others, measurements, words, known.if_read_by(blocks))
 
-    for some in nodes.split(NODES_AT_ONCE):
-        parts = [leading(name, block[some]) for name, block in whole.items()]
-        yield array(torch.cat(parts, dim=1)).astype(np.float32, copy=False)
+    def rows(self, surroundings: Surroundings, nodes: Tensor) -> Iterator[np.ndarray]:
+        """A few of the nodes at a time. Of components and eigenvectors, only the leading ones."""
+        scaling, own_width = surroundings.reading.scaling, surroundings.own.shape[1]
+        as_given = len(scaling.measurements.columns) if scaling.measurement_axes is None else 0
+        whole = {name: block_of(name, surroundings, self.known) for name in self.blocks}
+        measurements = surroundings.measurements[:, tensor(self.measurements)]
+        words = surroundings.words[:, self.words]
+
+        def leading(name: str, rows: Tensor) -> Tensor:
+            if name in ("own", "one_hop", "two_hops") and own_width:
+                return rows.unflatten(1, (-1, own_width))[:, :, : as_given + LEADING].flatten(1)
+            return rows[:, :LEADING] if name == "place" else rows
+
+        for some in nodes.split(NODES_AT_ONCE):
+            parts = [array(leading(name, block[some])) for name, block in whole.items()]
+            parts += [array(measurements[some]), words[array(some)].toarray()]
+            yield np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def _most_telling(rows: sp.csr_array, known: Known, count: int) -> np.ndarray:
+    """The columns with the largest share of their variance between the classes."""
+    n, rows = len(known.nodes), rows.astype(float)
+    members = sp.csr_array((np.ones(n), (known.classes, np.arange(n))), (known.num_classes, n))
+    of_the_mean = rows.sum(axis=0) ** 2 / n
+    between = (1 / members.sum(axis=1).clip(min=1)) @ (members @ rows).power(2) - of_the_mean
+    share = between / (rows.power(2).sum(axis=0) - of_the_mean + 1e-9)
+    return np.sort(np.argsort(-share, kind="stable")[:count])
 
 
 def _random_state() -> np.random.RandomState:
@@ -109,16 +141,15 @@ def _random_state() -> np.random.RandomState:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble(Expert):
-    blocks: tuple[str, ...]
+    table: Table
     trees: Trees
     prior: Tensor
-    known: Known | None
 
     def logits(self, surroundings: Surroundings) -> Tensor:
         return self.logits_at(surroundings, torch.arange(surroundings.num_nodes))
 
     def logits_at(self, surroundings: Surroundings, nodes: Tensor) -> Tensor:
-        tables = tables_of(self.blocks, surroundings, self.known, nodes)
+        tables = self.table.rows(surroundings, nodes)
         return self._from_sums(tensor(np.concatenate([self.trees.sums(rows) for rows in tables])))
 
     def _from_sums(self, sums: Tensor) -> Tensor:
@@ -134,7 +165,8 @@ class Forest(Ensemble):
         from sklearn.tree import ExtraTreeClassifier
 
         taught = known.only(sample_of(len(known.nodes), MOST_ROWS))
-        rows = np.concatenate([*tables_of(blocks, surroundings, known, tensor(taught.nodes))])
+        table = Table.of(surroundings, known, blocks)
+        rows = np.concatenate([*table.rows(surroundings, tensor(taught.nodes))])
         rows, random = np.asfortranarray(rows), _random_state()
         count = min(len(rows), ROWS_A_TREE)
         grower = ExtraTreeClassifier(
@@ -151,7 +183,7 @@ class Forest(Ensemble):
                 shares = np.zeros((tree.node_count, known.num_classes), dtype=np.float32)
                 shares[:, grower.classes_] = tree.value[:, 0] / TREES
                 trees.append(Trees.of(tree, shares))
-        return Forest(blocks, Trees.joined(trees), known.prior(), known.if_read_by(blocks))
+        return Forest(table, Trees.joined(trees), known.prior())
 
     def _from_sums(self, sums: Tensor) -> Tensor:
         return (sums + 0.02 * self.prior + 0.01 / len(self.prior)).log()
@@ -166,7 +198,8 @@ class Boosted(Ensemble):
         from sklearn.tree import DecisionTreeRegressor
 
         taught = known.only(sample_of(len(known.nodes), MOST_ROWS))
-        rows = np.concatenate([*tables_of(blocks, surroundings, known, tensor(taught.nodes))])
+        table = Table.of(surroundings, known, blocks)
+        rows = np.concatenate([*table.rows(surroundings, tensor(taught.nodes))])
         answers, random = np.eye(known.num_classes)[taught.classes], _random_state()
         width = min(rows.shape[1], max(10, rows.shape[1] // 4))
         grower = DecisionTreeRegressor(
@@ -186,7 +219,7 @@ class Boosted(Ensemble):
             steps = RATE * (members @ (answers - p)) / (members @ (p * (1 - p)) + 2)
             logits += steps[leaves]
             trees.append(Trees.of(tree, steps))
-        return Boosted(blocks, Trees.joined(trees), known.prior(), known.if_read_by(blocks))
+        return Boosted(table, Trees.joined(trees), known.prior())
 
     def _from_sums(self, sums: Tensor) -> Tensor:
         return self.prior.log() + sums
