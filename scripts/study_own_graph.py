@@ -247,6 +247,9 @@ def rege_radii() -> Study:
     study: Study = {}
     for name in ("cora", "citeseer", "polblogs", "fraud"):
         data = KINDS[name](0, 2000) if name in KINDS else rb.dataset(name)
+        if name in KINDS:  # As a table of nodes would be encoded.
+            x = scale(data.graph.x.toarray().astype(float))
+            data = replace(data, graph=Graph(data.graph.adjacency, x))
         data = replace(data, split=stratified_split(data.classes, 0, 0.8, 0.1))
         graph, labels, n = data.graph, data.labels(), data.graph.num_nodes
         pairs = spectrum(graph, n)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from rege_bench.compute import array, require_memory, seeded
 from rege_bench.data.base import Data
@@ -28,6 +29,7 @@ from rege_bench.uncertainty.spectrum import Scale
 
 LISTED_LINKS = 1000
 MDR_UP_TO, FEATURELESS_MDR_UP_TO = 100_000, 5000
+LARGEST_FEATURE = 10
 BYTES_A_NODE, BYTES_AN_EDGE, BYTES_A_PROBABILITY = 5000, 300, 200
 Answers = dict[str, Any]  # Some fields of an `Embedding`.
 
@@ -161,6 +163,14 @@ def _data_radii(method: Defense, graph: Graph, notes: list[str]) -> np.ndarray |
     return None
 
 
+def _within_scale(graph: Graph) -> Graph:
+    """On raw amounts the teacher does not settle, so a column of large values is shrunk."""
+    if graph.features is None or graph.features.nnz == 0:
+        return graph
+    excess = abs(graph.features).max(axis=0).toarray().ravel() / LARGEST_FEATURE
+    return replace(graph, features=graph.features @ sp.diags_array(1 / excess.clip(min=1)))
+
+
 def _with_model_radii(
     result: Embedding, method: Defense, graph: Graph, labels: Labels
 ) -> Embedding:
@@ -170,7 +180,10 @@ def _with_model_radii(
         reason = "without features it says little" if featureless else "it would take too long"
         note = f"mdr is empty: above {limit:,} nodes, {reason}. Use radius."
         return replace(result, notes=[*result.notes, note])
-    model = (own if isinstance(own, ModelRadii) else QUICK).of(graph, labels)
+    if isinstance(own, ModelRadii):
+        model = own.of(graph, labels)
+    else:
+        model = QUICK.of(_within_scale(graph), labels)
     notes = list(result.notes)
     if not np.isfinite(model.correction).all():
         notes.append("The graph is too small to calibrate intervals, so they are infinite.")

@@ -13,6 +13,9 @@ from rege_bench.own_graph.pairs import Contexts, cosines, overlaps
 HIDDEN_SHARE = 0.1
 FEWEST_FOUND = 10
 ADAMIC_ADAR_WEIGHT = 1.5
+# Where so many of its first picks are hidden edges, Adamic-Adar is better at the top than the
+# ranker, which learns from a graph with missing edges of its own and then only breaks ties.
+ENOUGH_ALONE = 0.38
 OF_DEGREES = 3
 MOST_PATHS = 600_000_000  # Past this many paths of two edges, those through the hubs are skipped.
 PATHS_AT_ONCE = 10_000_000
@@ -127,8 +130,10 @@ def missing_links(
     practice = Candidates.of(graph.flip(hidden), features, sides, rng)
     found = entries_at(graph.adjacency, practice.pairs) != 0
     candidates = Candidates.of(graph, features, sides, rng)
-    scores = ADAMIC_ADAR_WEIGHT * candidates.traits[:, 0] + 0.01 * candidates.traits[:, 1]
+    scores = ADAMIC_ADAR_WEIGHT * candidates.traits[:, 0] + 0.001 * candidates.traits[:, 1]
     if min(found.sum(), (~found).sum()) >= FEWEST_FOUND and len(scores):
-        scores = scores + _learnt_log_odds(practice.traits, found, candidates.traits)
+        by_adamic_adar = found[np.argsort(-practice.traits[:, 0])[:300]].mean()
+        say = 0.01 if by_adamic_adar > ENOUGH_ALONE else 1
+        scores = scores + say * _learnt_log_odds(practice.traits, found, candidates.traits)
     best = np.argsort(-scores, kind="stable")[:count]
     return candidates.pairs[best], scores[best]
