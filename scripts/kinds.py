@@ -153,3 +153,20 @@ KINDS: dict[str, Callable[..., Data]] = {
         *(fraud, direction, weights, two_sides, idle_graph, wide_table, flags),
     )
 }
+
+
+if __name__ == "__main__":
+    # The example of docs/own-graph.md: accounts, of which the last 300 join a month later.
+    import pandas as pd
+
+    data, old = fraud(0), 2700
+    ids = np.array([f"a{k}" for k in range(len(data.classes))])
+    accounts = pd.DataFrame(data.graph.x.toarray().round(2)).add_prefix("amount_")
+    accounts.insert(0, "account", ids)
+    checked = np.arange(len(ids)) < old // 2
+    accounts["status"] = np.where(checked, np.where(data.classes, "fraud", "ok"), "")
+    transfers = pd.DataFrame(ids[data.graph.edges], columns=["source", "target"])
+    transfers[data.graph.edges.max(axis=1) < old].to_csv("e.csv", index=False)
+    accounts[:old].to_csv("x.csv", index=False)
+    transfers.to_csv("e2.csv", index=False)
+    accounts.to_csv("x2.csv", index=False)

@@ -142,6 +142,7 @@ def test_the_terminal_says_when_a_rare_class_is_missed(cli, tmp_path):
         f"task=embed dataset=files dataset.edges={tmp_path}/e.csv dataset.labels={tmp_path}/y.csv"
         f" output={tmp_path}/out defense.experts=[hops,labels]"
     ).out
+    assert "In its weakest class, 'fraud', it finds 0 of 18." in out
     assert "accuracy is 94.0%" in out and "POOR: it finds only 0 of 18 in 'fraud'" in out
 
 

@@ -40,7 +40,7 @@ def test_the_plugin_example_is_the_one_on_disk_and_runs(cli, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_resolve_and_links_lead_somewhere(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("e.csv", "x.csv", "y.csv"):
+    for name in ("e.csv", "x.csv", "y.csv", "e2.csv", "x2.csv"):
         (tmp_path / name).touch()
     script = "".join(blocks(page, "sh")).replace("\\\n", " ").replace("'", "")
     for command in re.findall(r"^python run.py ([^#\n]*)", script, re.MULTILINE):

@@ -104,6 +104,15 @@ def test_the_graph_is_read_as_the_fitted_one_was():
     np.testing.assert_allclose(model.predict(arcs).logits, model.logits, atol=1e-5)
 
 
+def test_a_model_of_a_raw_matrix_does_not_rescale_a_later_table():
+    data = kinds.customers(0, n=100)
+    model = rb.embed(data, method=rb.Auto(experts=["features"], folds=2))
+    table = pd.DataFrame(data.graph.x.toarray()).add_prefix("x")
+    np.testing.assert_allclose(
+        model.predict(data.graph.adjacency, table).logits, model.logits, atol=1e-4
+    )
+
+
 def test_without_labels_new_nodes_are_embedded_beside_their_like(data):
     edges, nodes = tables(data, np.arange(240))
     model = rb.embed(edges, nodes.drop(columns="kind"))

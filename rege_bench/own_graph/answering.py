@@ -56,10 +56,8 @@ def embed_data(
         if fit.predictor is None:
             answers = _of_logits_alone(method, fit, notes)
         else:
-            reads_weights = not labels or method.ignored(graph) == method.ignored(
-                graph.unweighted()
-            )
-            origin = Origin.of(data, labels, reading, reads_weights)
+            ignores_weights = method.ignored(graph) != method.ignored(graph.unweighted())
+            origin = Origin.of(data, labels, reading, labels is None or not ignores_weights)
             answers = _of_the_model(Fitted(fit.predictor, origin, calibration), data, rng)
         surroundings = Surroundings(reading_of(graph), graph)
         beliefs = None if calibration is None else calibration.probabilities(fit.logits)

@@ -56,6 +56,8 @@ class Origin(Savable):
         settings = {name: getattr(reading, name) for name in KEPT_SETTINGS}
         if graph.directed is not None:
             settings["directed"] = True
+        if graph.features is not None and data.encoding is None:
+            settings["raw_features"] = True  # A later table must not be rescaled either.
         return Origin(
             [str(node) for node in node_keys(data)],
             np.zeros(0, int) if labels is None else np.r_[labels.train, labels.validation],

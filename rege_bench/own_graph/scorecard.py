@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from rege_bench.defenses.auto.method import HeldOut
 from rege_bench.defenses.auto.surroundings import Surroundings
-from rege_bench.own_graph.baselines import baselines, quick_attack
+from rege_bench.own_graph.baselines import MAJORITY, baselines, quick_attack
 from rege_bench.uncertainty.prediction_sets import calibration_error
 
 Row = dict[str, Any]
@@ -35,7 +35,9 @@ def row_of(
     if classes == 2 and members.all():
         from sklearn.metrics import roc_auc_score
 
-        row["auc"] = float(roc_auc_score(answers, probabilities[:, 1]))
+        # The folds' priors differ a little, which is no ranking.
+        ranking = probabilities[:, 1] * (method != MAJORITY)
+        row["auc"] = float(roc_auc_score(answers, ranking))
     if in_set is not None:
         covered = in_set[np.arange(len(answers)), answers]
         row["coverage"] = float(covered.mean())

@@ -21,7 +21,7 @@ def margin(accuracy: float, count: int) -> float:
 def verdict(rows: list[Row], classes: list[Any]) -> list[str]:
     """Plain sentences. Those that start with `POOR` say why the result should not be relied on."""
     if not rows:
-        return ["No label was left that the model had not seen, so its predictions are not scored."]
+        return ["There is no label that the model has not seen, so its predictions are not scored."]
     ours, *others = rows
     count = sum(ours["members"])
     lines = [
@@ -33,6 +33,10 @@ def verdict(rows: list[Row], classes: list[Any]) -> list[str]:
         f"The best simple baseline, {best['method']}, has {best['accuracy']:.1%} and"
         f" {best['macro_f1']:.1%}."
     )
+    members, found = ours["members"], ours["found"]
+    if judged := [k for k, count in enumerate(members) if count >= FEW_OF_A_CLASS]:
+        k = min(judged, key=lambda k: found[k] / members[k])
+        lines.append(f"In its weakest class, {classes[k]!r}, it finds {found[k]} of {members[k]}.")
     lines.append(
         f"Confidence is off by {ours['ece']:.1%} on average. The 90% sets hold the true class for"
         f" {ours['coverage']:.1%} of nodes, with {ours['set_size']:.1f} classes on average."
