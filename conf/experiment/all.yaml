@@ -8,6 +8,8 @@ include:
   - rege_table3
   - rege_table5
   - benchmark
+  - baselines
+  - targeted
   - gae_table2
   - gae_table3
   - gae_table4

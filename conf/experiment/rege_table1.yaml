@@ -6,5 +6,5 @@ grids:
   - dataset=citeseer attack=grad dataset.lcc=false attack.rate=0.01 defense=gcn,rege_d,rege_m,rgcn,gcn_svd,gnnguard,gadc,graph_reshape,ricci_gnn,rege_plus runs=10
   - dataset=citeseer attack=minmax,meta attack.rate=0.1 defense=adv_train,prognn runs=3
   - dataset=citeseer attack=grad dataset.lcc=false attack.rate=0.1 defense=adv_train,prognn runs=3
-  - dataset=citeseer attack=minmax,meta attack.rate=0.01 defense=adv_train,prognn runs=1
-  - dataset=citeseer attack=grad dataset.lcc=false attack.rate=0.01 defense=adv_train,prognn runs=1
+  - dataset=citeseer attack=minmax,meta attack.rate=0.01 defense=adv_train,prognn runs=3
+  - dataset=citeseer attack=grad dataset.lcc=false attack.rate=0.01 defense=adv_train,prognn runs=3
