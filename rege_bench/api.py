@@ -14,6 +14,7 @@ from rege_bench.attacks.base import Attack, Perturbation
 from rege_bench.attacks.grad import GraD
 from rege_bench.attacks.meta import Meta
 from rege_bench.attacks.minmax import MinMax
+from rege_bench.attacks.poisoning import poison
 from rege_bench.attacks.prbcd import PRBCD
 from rege_bench.compute import on_device
 from rege_bench.data.base import DEFAULT_SPLIT_SEED, Data, stratified_split
@@ -36,7 +37,6 @@ from rege_bench.runs.build import instantiate
 from rege_bench.runs.evaluation import resolved, task_for
 from rege_bench.runs.records import read_reference, read_runs
 from rege_bench.tasks.base import Conditions, GroupTrial
-from rege_bench.tasks.poisoning import poison
 from rege_bench.training.loop import Training
 from rege_bench.training.supervised import Trained
 from rege_bench.uncertainty.data_radii import DataRadii
@@ -177,9 +177,9 @@ def attack(
 ) -> list[tuple[Any, Any]]:
     """The pairs of nodes that Meta-Self at 10 %, or another `method`, would flip."""
     data = _with_training_nodes(as_data(graph, features, labels))
-    nodes = node_keys(data)
+    nodes, method = node_keys(data), method or Meta()
     with on_device(device):
-        pairs = poison(method or Meta(), data.graph, data.labels().for_attacker()).flips
+        pairs = poison(method, data.graph, data.labels_known_to(method.knows, method.aims_at)).flips
     return [(nodes[i], nodes[j]) for i, j in pairs]
 
 

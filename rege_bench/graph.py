@@ -158,6 +158,14 @@ class TrainingLabels(_ComparedByContent):
     train_labels: np.ndarray
     validation: np.ndarray
 
+    def known(self) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes whose true labels an attack has, and those labels."""
+        return self.train, self.train_labels
+
+    def victims(self, num_nodes: int) -> np.ndarray:
+        """The nodes that an attack wants misclassified."""
+        return all_but(self.train, num_nodes)
+
 
 @dataclass(frozen=True, eq=False)
 class Labels(TrainingLabels):

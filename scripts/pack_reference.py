@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from rege_bench.attacks.base import GreedyAttack
+from rege_bench.attacks.poisoning import reference_file
 from rege_bench.fingerprints import digest
 from rege_bench.papers.outputs import sections
 from rege_bench.reporting.catalogue import Catalogue
@@ -22,7 +23,6 @@ from rege_bench.reporting.formats import markdown_grid
 from rege_bench.runs.build import instantiate
 from rege_bench.runs.records import Result, key_of_record, pool, read_reference, read_runs
 from rege_bench.storage import REFERENCE, cache_folder
-from rege_bench.tasks.poisoning import reference_file
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 from rege_bench.attacks.base import Attack
 from rege_bench.attacks.meta import Meta
 from rege_bench.attacks.minmax import MinMax
+from rege_bench.attacks.poisoning import poison
 from rege_bench.data.attacked import ProGnnMeta
 from rege_bench.data.base import Data
 from rege_bench.data.published import Citation
@@ -23,7 +24,6 @@ from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.graph import Graph
 from rege_bench.papers.published import layouts
 from rege_bench.reporting.names import Names
-from rege_bench.tasks.poisoning import poison
 from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.model_radii import ModelRadii
 from rege_bench.uncertainty.spectrum import Scale

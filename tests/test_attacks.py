@@ -9,11 +9,12 @@ from torch.nn.functional import cross_entropy
 
 from rege_bench.attacks.base import budget_of
 from rege_bench.attacks.grad import GraD
-from rege_bench.attacks.meta import Meta, Surrogate, best_flip
+from rege_bench.attacks.meta import Meta, best_flip
 from rege_bench.attacks.minmax import MinMax, MinMaxOnTraining
+from rege_bench.attacks.poisoning import poison
 from rege_bench.attacks.prbcd import PRBCD
 from rege_bench.attacks.random import RandomFlips, pairs_by_number
-from rege_bench.attacks.self_training import AgainstSelfTraining
+from rege_bench.attacks.surrogate import Surrogate
 from rege_bench.compute import seeded
 from rege_bench.data.embedded import Synthetic
 from rege_bench.defenses.gcn import Undefended
@@ -25,7 +26,6 @@ from rege_bench.models.pair_gradient import FrozenGCN
 from rege_bench.models.pgd import Relaxation, projection_shift
 from rege_bench.models.sparse import Sparse
 from rege_bench.storage import stored
-from rege_bench.tasks.poisoning import poison
 
 
 @pytest.fixture(autouse=True)

@@ -9,8 +9,9 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from rege_bench.attacks.meta import Meta, Surrogate
+from rege_bench.attacks.meta import Meta
 from rege_bench.attacks.nettack import Nettack
+from rege_bench.attacks.surrogate import Surrogate
 from rege_bench.attacks.targeted import Target
 from rege_bench.compute import seeded
 from rege_bench.defenses import prognn, rgcn

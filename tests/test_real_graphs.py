@@ -7,6 +7,7 @@ import json
 import numpy as np
 import pytest
 
+from rege_bench.attacks.poisoning import poison, reference_file
 from rege_bench.data.attacked import ProGnnMeta
 from rege_bench.data.edge_split import split_edges
 from rege_bench.data.published import Citation, Social
@@ -16,7 +17,6 @@ from rege_bench.reporting.catalogue import Catalogue, Cell
 from rege_bench.runs.build import instantiate
 from rege_bench.runs.records import read_reference
 from rege_bench.storage import REFERENCE
-from rege_bench.tasks.poisoning import poison, reference_file
 from rege_bench.uncertainty import conformal
 from rege_bench.uncertainty.model_radii import ModelRadii
 

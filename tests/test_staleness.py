@@ -14,10 +14,10 @@ import pytest
 from plain import QUICK, ROOT, TINY
 
 from rege_bench.attacks.meta import Meta
+from rege_bench.attacks.poisoning import poison
 from rege_bench.fingerprints import code_digest
 from rege_bench.runs import records
 from rege_bench.storage import REFERENCE, stored
-from rege_bench.tasks.poisoning import poison
 
 TABLE = "tables/custom_node_classification_synthetic"
 PLUGIN = """

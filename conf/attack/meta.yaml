@@ -3,6 +3,8 @@ _target_: rege_bench.attacks.meta.Meta
 rate: 0.1
 seed: 0
 source: compute
+knows: training_labels
+aims_at: null
 hidden: 16
 steps: 100
 lr: 0.1

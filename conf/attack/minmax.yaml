@@ -3,6 +3,8 @@ _target_: rege_bench.attacks.minmax.MinMax
 rate: 0.1
 seed: 0
 source: compute
+knows: training_labels
+aims_at: null
 steps: 100
 step_size: 200.0
 draws: 10

@@ -3,6 +3,8 @@ _target_: rege_bench.attacks.prbcd.PRBCD
 rate: 0.1
 seed: 0
 source: compute
+knows: training_labels
+aims_at: null
 threat: poisoning
 block_size: null
 steps: 125

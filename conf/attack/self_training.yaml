@@ -1,9 +1,5 @@
+# The adaptive attack on REGE+'s training, whichever defense then meets its flips.
+defaults: [adaptive, _self_]
 label: Self-training
-_target_: rege_bench.attacks.self_training.AgainstSelfTraining
-rate: 0.1
-seed: 0
-source: compute
-block_size: null
-steps: 125
-lr: 1000.0
-loss: prob_margin
+defense: {_target_: rege_bench.defenses.rege_plus.REGEPlus}
+tries: [training]

@@ -4,5 +4,6 @@ graph: citeseer
 source: {by: task.name, node_classification: nettack, embed: nettack, predict: nettack, radii: nettack, default: planetoid}
 lcc: {by: task.name, node_classification: true, default: false}
 split_seed: null
+splitter: null
 train_share: null
 validation_share: null

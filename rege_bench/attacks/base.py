@@ -1,6 +1,7 @@
 """What an attack is, and what it yields. Its budget is counted and checked here, outside it."""
 
 import itertools
+import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,9 @@ import scipy.sparse as sp
 from pydantic import field_validator
 from torch import Tensor
 
+from rege_bench.attacks.knowledge import Aim, Knows
 from rege_bench.compute import array, require_memory, seeded
+from rege_bench.defenses.base import Defense
 from rege_bench.errors import require
 from rege_bench.fingerprints import digest
 from rege_bench.graph import Graph, Labels, TrainingLabels, canonical
@@ -39,12 +42,14 @@ class Perturbation:
     features       all n × f features, after the change
     train_labels   the labels of the training nodes, after the change
     targets        the nodes that a targeted attack aims at, on which it is scored
+    details        anything for the record, as JSON values
     """
 
     flips: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), dtype=np.int64))
     features: sp.csr_array | None = None
     train_labels: np.ndarray | None = None
     targets: np.ndarray | None = None
+    details: dict[str, Any] = field(default_factory=dict)
 
     def on_graph(self, graph: Graph) -> Graph:
         flipped = graph.flip(self.flips)
@@ -57,7 +62,7 @@ class Perturbation:
     def arrays(self) -> Arrays:
         """The parts that are present, as the cache stores them."""
         parts: Arrays = {"flips": self.flips, "train_labels": self.train_labels}
-        parts["targets"] = self.targets
+        parts |= {"targets": self.targets, "details": json.dumps(self.details)}
         if (x := self.features) is not None:
             parts |= {"x": x.data, "columns": x.indices, "starts": x.indptr, "shape": x.shape}
         return {name: np.asarray(part) for name, part in parts.items() if part is not None}
@@ -69,12 +74,18 @@ class Perturbation:
             entries = parts["x"], parts["columns"], parts["starts"]
             features = sp.csr_array(entries, shape=tuple(parts["shape"]))
         return Perturbation(
-            parts["flips"], features, parts.get("train_labels"), parts.get("targets")
+            parts["flips"],
+            features,
+            parts.get("train_labels"),
+            parts.get("targets"),
+            json.loads(str(parts["details"])),
         )
 
     @property
     def fingerprint(self) -> str:
-        others = {name: part for name, part in self.arrays().items() if name != "flips"}
+        others = {
+            name: part for name, part in self.arrays().items() if name not in ("flips", "details")
+        }
         return digest(np.unique(self.flips, axis=0), *([others] if others else []))
 
 
@@ -114,7 +125,9 @@ def checked(
     if changed > budget:
         raise ValueError(f"The attack changed {changed} nodes' {spends} on a budget of {budget}.")
     targets = np.asarray(given["targets"], dtype=np.int64) if "targets" in given else None
-    return Perturbation(pairs, features, classes if "train_labels" in given else None, targets)
+    return Perturbation(
+        pairs, features, classes if "train_labels" in given else None, targets, perturbation.details
+    )
 
 
 def _plain(values: Any) -> Any:
@@ -127,6 +140,9 @@ class Attack(Settings):
     An attack declares its needs: `needs_features`, `max_nodes`, and `bytes_per_pair` if it holds n
     × n arrays. The rate is a share of the edges or, if it `spends` labels or features, of the
     training nodes or of all nodes.
+
+    `knows` names the threat. `aims_at` says which labelled nodes it poisons through: by default
+    both kinds with `validation_labels`, and otherwise the training nodes.
     """
 
     spends: ClassVar[Spent] = "flips"
@@ -137,6 +153,8 @@ class Attack(Settings):
     rate: float = 0.1
     seed: Seed = 0
     source: Literal["compute", "reference"] = "compute"
+    knows: Knows = "training_labels"
+    aims_at: Aim | None = None
 
     @field_validator("rate")
     @classmethod
@@ -151,6 +169,10 @@ class Attack(Settings):
     def perturb(self, graph: Graph, labels: TrainingLabels, budget: int) -> Perturbation:
         """Write this instead of `flips` to change features or labels too, or to name targets."""
         return Perturbation(self.flips(graph, labels, budget)) if budget else Perturbation()
+
+    def against(self, defense: Defense) -> "Attack":
+        """An attack that adapts to the job's defense returns a copy that holds it as `defense`."""
+        return self
 
     def check(self, graph: Graph) -> None:
         name, n = type(self).__name__, graph.num_nodes

@@ -9,16 +9,19 @@ Departure: the velocities start at zero for each flip, where the authors' code c
 
 from torch import Tensor
 
-from rege_bench.attacks.meta import Meta, Surrogate
+from rege_bench.attacks.meta import Meta
+from rege_bench.attacks.surrogate import Surrogate
 from rege_bench.graph import Graph, TrainingLabels
 from rege_bench.models.sparse import Sparse
+from rege_bench.training.supervised import guess_labels
 
 
 class GraD(Meta):
     def guesses(self, graph: Graph, labels: TrainingLabels) -> Tensor:
         """ŷ from one run of the inner training on the clean graph."""
         weights = self.draw(graph, labels)
-        return Surrogate(self, graph.adjacency, Sparse(graph.x), labels, weights).logits.argmax(1)
+        surrogate = Surrogate(self, graph.adjacency, Sparse(graph.x), labels, weights)
+        return guess_labels(surrogate.logits, labels)
 
     def objective(self, logits: Tensor, guesses: Tensor) -> Tensor:
         return -logits.softmax(1).gather(1, guesses[:, None]).mean()

@@ -4,125 +4,29 @@ Learning", ICLR 2019.
 Each flip is the pair with the steepest meta-gradient, taken through all the training steps of
 the surrogate Z = Â² X W1 W2.
 
-The gradient is exact, and no dense Â is unrolled. Training sees the graph only through
-F_L = (Â² X)_L, and W1 always equals W1⁰ + F_Lᵀ Θ. So the inner loop runs on Θ (|L| × h), with
-the kernel K = F_L F_Lᵀ.
-
 Departures. As in the authors' demo, the degree-distribution test is off. As in DeepRobust, the
 initial weights are drawn anew for each flip; `redraw=false` is the authors' single Glorot draw.
 """
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
-import scipy.sparse as sp
-import torch
-from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy
 
 from rege_bench.attacks.base import GreedyAttack
+from rege_bench.attacks.surrogate import InnerTraining, Surrogate, tanh_margin
 from rege_bench.compute import array, seeded, tensor
-from rege_bench.graph import Graph, TrainingLabels, all_but, symmetric
-from rege_bench.models.dense import matmul
-from rege_bench.models.gcn import GCN, initial_weight
-from rege_bench.models.pair_gradient import PairGradient, Propagation
+from rege_bench.graph import Graph, TrainingLabels, symmetric
+from rege_bench.models.gcn import GCN, Init
+from rege_bench.models.pair_gradient import PairGradient
 from rege_bench.models.sparse import Sparse
-from rege_bench.settings import Share
 from rege_bench.training.loop import Training
-from rege_bench.training.supervised import train_without_validation
+from rege_bench.training.supervised import guess_labels, train_without_validation
 
 ROWS_AT_ONCE = 64
-
-
-class Surrogate:
-    """The surrogate, trained by momentum steps on one graph, with what reversing them needs.
-
-    Node-wise arrays of the loop are stored transposed (h × |L|), which vectorises better.
-    """
-
-    def __init__(
-        self,
-        attack: "Meta",
-        adjacency: sp.csr_array,
-        x: Sparse,
-        labels: TrainingLabels,
-        weights: tuple[Tensor, Tensor],
-    ) -> None:
-        self.attack, self.x, self.train = attack, x, labels.train
-        self.propagation = Propagation(adjacency)
-        a, size = self.propagation.operator, len(labels.train)
-        self.w1_start, w2 = weights
-        self.rows_l = self.propagation.matrix[labels.train]
-        two_hops = tensor((self.rows_l @ self.propagation.matrix).T.toarray(order="C"))
-        self.f_l = x.T @ two_hops  # F_Lᵀ
-        self.kernel = matmul(self.f_l.T, self.f_l)
-        h = self.w1_start.T @ self.f_l
-        y = one_hot(tensor(labels.train_labels), labels.num_classes).T.to(w2.dtype).contiguous()
-
-        # A step moves Θ along W2 R, and so H along W2 (R K), where R has only a row a class.
-        v_h, v_w2 = torch.zeros_like(h), torch.zeros_like(w2)
-        self.tape = []
-        for _ in range(attack.steps):
-            p = (w2.T @ h).softmax(0)
-            r = p - y
-            r_kernel = r @ self.kernel
-            self.tape.append((w2, h, p, r, r_kernel))
-            v_h.addmm_(w2, r_kernel, beta=attack.momentum, alpha=1 / size)
-            v_w2.addmm_(h, r.T, beta=attack.momentum, alpha=1 / size)
-            h, w2 = h.add(v_h, alpha=-attack.lr), w2.add(v_w2, alpha=-attack.lr)
-        self.w2 = w2
-        # How far each step's gradient has moved Θ by the end, through the momentum.
-        reach = (attack.momentum ** torch.arange(attack.steps)).cumsum(0).flip(0)
-        self.reach = -attack.lr / size * reach[:, None, None]
-        self.w2s, self.rs = (torch.stack([step[k] for step in self.tape]) for k in (0, 3))
-        self.theta = torch.einsum("thc,tcl->hl", self.reach * self.w2s, self.rs)
-        self.w1 = self.w1_start + self.f_l @ self.theta.T
-        self.xw = x @ (self.w1 @ w2)
-        self.logits = a @ (a @ self.xw)
-
-    def meta_gradient(self, loss: Callable[[Tensor], Tensor]) -> PairGradient:
-        a, size, attack = self.propagation.operator, len(self.train), self.attack
-        logits = self.logits.clone().requires_grad_()
-        (delta,) = torch.autograd.grad(loss(logits), logits)
-        a_delta = a @ delta
-        w_bar = self.x.T @ (a @ a_delta)  # ∂ℓ/∂(W1 W2) = Fᵀ Δ
-        w1_bar = w_bar @ self.w2.T
-
-        # Reverse mode through the steps. A name that ends in _bar is ∂ℓ/∂ of that quantity.
-        theta_bar, w2_bar = w1_bar.T @ self.f_l, self.w1.T @ w_bar
-        r_bars = (self.reach * self.w2s.mT @ theta_bar).unbind()
-        w2_bars = (self.reach * (self.rs @ theta_bar.T).mT).unbind()
-        h_bar = torch.zeros_like(theta_bar)
-        v_h_bar, v_w2_bar = torch.zeros_like(h_bar), torch.zeros_like(w2_bar)
-        r_kernel_bars = []
-        for t in reversed(range(attack.steps)):
-            w2, h, p, r, r_kernel = self.tape[t]
-            v_h_bar.mul_(attack.momentum).add_(h_bar, alpha=-attack.lr / size)
-            v_w2_bar.mul_(attack.momentum).add_(w2_bar, alpha=-attack.lr / size)
-            r_kernel_bars.append(w2.T @ v_h_bar)
-            r_bar = r_bars[t].addmm_(r_kernel_bars[-1], self.kernel).addmm_(v_w2_bar.T, h)
-            weighted = r_bar.mul_(p)
-            z_bar = weighted.addcmul_(p, weighted.sum(0), value=-1)
-            h_bar.addmm_(v_w2_bar, r).addmm_(w2, z_bar)
-            w2_bar.add_(w2_bars[t]).addmm_(v_h_bar, r_kernel.T).addmm_(h, z_bar.T)
-        kernel_bar = matmul(self.rs.flatten(0, 1).T, torch.cat(r_kernel_bars[::-1]))
-        f_bar = matmul(self.f_l, kernel_bar + kernel_bar.T)
-        f_bar.addmm_(self.w1_start, h_bar).addmm_(w1_bar, self.theta)
-
-        # G = M Â + Â M, where M = Δ (X W)ᵀ, with F̄ Xᵀ added to its rows L.
-        b = self.x @ f_bar
-        picking = np.ones(size), self.train, np.arange(size + 1)
-        sparse = sp.vstack([sp.csr_array(picking, shape=self.rows_l.shape), self.rows_l]).T.tocsr()
-        return PairGradient(
-            a,
-            self.propagation.degree,
-            torch.cat([delta, a_delta], dim=1),
-            torch.cat([a @ self.xw, self.xw], dim=1),
-            (sparse, torch.cat([a @ b, b], dim=1)),
-        )
 
 
 def best_flip(
@@ -160,15 +64,11 @@ def best_flip(
     return None if pair is None else (int(pair[0]), int(pair[1]))
 
 
-class Meta(GreedyAttack):
+class Meta(InnerTraining, GreedyAttack):
     """`spare_training_nodes` is an adaptive variant: no flip touches a training node."""
 
     max_nodes: ClassVar[float] = 20_000
 
-    hidden: PositiveInt = 16
-    steps: PositiveInt = 100
-    lr: PositiveFloat = 0.1
-    momentum: Share = 0.9
     redraw: bool = True
     spare_training_nodes: bool = False
 
@@ -176,22 +76,21 @@ class Meta(GreedyAttack):
         """ŷ for every node, from a linear GCN on the clean graph."""
         model = GCN(hidden=self.hidden, relu=False)
         gcn = train_without_validation(model, Training(weight_decay=0), graph, labels)
-        return gcn.logits(graph).argmax(1)
+        return guess_labels(gcn.logits(graph), labels)
 
     def objective(self, logits: Tensor, guesses: Tensor) -> Tensor:
         """ℓ, which the attack raises, on the unlabelled nodes."""
         return cross_entropy(logits, guesses)
 
     def draw(self, graph: Graph, labels: TrainingLabels) -> tuple[Tensor, Tensor]:
-        sizes = (graph.x.shape[1], self.hidden), (self.hidden, labels.num_classes)
-        w1, w2 = (initial_weight(i, o, "fan_out" if self.redraw else "glorot") for i, o in sizes)
-        return w1, w2
+        init: Init = "fan_out" if self.redraw else "glorot"
+        return self.first_weights(graph.x.shape[1], labels.num_classes, init)
 
     def sequence(
         self, graph: Graph, labels: TrainingLabels, done: np.ndarray
     ) -> Iterator[tuple[int, int]]:
         with seeded(self.seed):
-            unlabelled = tensor(all_but(labels.train, graph.num_nodes))
+            unlabelled = tensor(labels.victims(graph.num_nodes))
             guesses = self.guesses(graph, labels)[unlabelled]
         spared = labels.train if self.spare_training_nodes else labels.train[:0]
         x, current = Sparse(graph.x), graph.structure().flip(done)
@@ -207,3 +106,10 @@ class Meta(GreedyAttack):
             done = np.concatenate([done, [pair]])
             current = current.flip(done[-1:])
             yield pair
+
+
+class MetaMargin(Meta):
+    """Meta with a margin for its loss, and nothing else changed."""
+
+    def objective(self, logits: Tensor, guesses: Tensor) -> Tensor:
+        return tanh_margin(logits, guesses)

@@ -17,8 +17,9 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from rege_bench.attacks.evasion import Evasion
+from rege_bench.attacks.guesses import with_known_labels
 from rege_bench.compute import array, shared, tensor
-from rege_bench.graph import Graph, TrainingLabels, all_but
+from rege_bench.graph import Graph, TrainingLabels
 from rege_bench.models.gcn import GCN
 from rege_bench.models.operators import WeightedEdges
 from rege_bench.models.predictor import Predictor
@@ -46,8 +47,14 @@ class BlockAscent(Settings):
     loss: Literal["masked", "margin", "prob_margin", "tanh_margin"] = "prob_margin"
 
     def ascend(
-        self, victim: Predictor, graph: Graph, labels: TrainingLabels, budget: int
+        self,
+        victim: Predictor,
+        graph: Graph,
+        labels: TrainingLabels,
+        budget: int,
+        guesses: np.ndarray | None = None,
     ) -> np.ndarray:
+        """Without `guesses` of the classes, the victim's own predictions stand in for them."""
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "Experimental"
             from torch_geometric.contrib.nn import PRBCDAttack
 
@@ -63,9 +70,9 @@ class BlockAscent(Settings):
         _, flipped = attack.attack(
             torch.zeros(graph.num_nodes, 1),
             tensor(np.stack(graph.adjacency.nonzero())),
-            guess_labels(victim.logits(graph), labels),
+            guess_labels(victim.logits(graph), labels) if guesses is None else tensor(guesses),
             budget,
-            tensor(all_but(labels.train, graph.num_nodes)),
+            tensor(labels.victims(graph.num_nodes)),
         )
         return array(flipped).T
 
@@ -78,11 +85,12 @@ class PRBCD(BlockAscent, Evasion):
     def flips_against(
         self, victim: Predictor, graph: Graph, labels: TrainingLabels, budget: int
     ) -> np.ndarray:
-        confidence = victim.logits(graph).detach().softmax(1)
-        nodes = tensor(all_but(labels.train, graph.num_nodes))
+        confidence = with_known_labels(victim.logits(graph).detach().softmax(1), labels)
+        nodes = tensor(labels.victims(graph.num_nodes))
 
         def harm(pairs: np.ndarray) -> float:
-            """The accuracy lost, if the victim's clean confidence were the truth."""
+            """The accuracy lost, if the victim's clean confidence were the truth where none is
+            known."""
             predicted = victim.logits(graph.flip(pairs)).argmax(1, keepdim=True)
             return -confidence.gather(1, predicted)[nodes].sum().item()
 

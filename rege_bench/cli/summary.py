@@ -61,6 +61,8 @@ def describe_job(job: Job, report: Report | None) -> list[str]:
             "  flips: {added:,} added, {removed:,} removed; {touching_training:.0%} touch a"
             " training node".format(**record["flips"])
         )
+    if len(tried := record["flips"].get("tried", {})) > 1:
+        lines.append(f"    The most harmful of {len(tried)} tries was {record['flips']['winner']}.")
     for key in job.nodes["task"].get("outputs", []) if report else []:
         if isinstance(path := job.nodes["task"][key], str):
             lines.append(f"  {key}: {short(Path(path))}")

@@ -10,11 +10,12 @@ import scipy.sparse as sp
 from pydantic import Field
 from scipy.sparse.csgraph import connected_components
 
+from rege_bench.attacks.knowledge import Aim, Knows, labels_known
 from rege_bench.compute import require_memory
 from rege_bench.data.cleaning import checked_features, clean_edges
 from rege_bench.errors import RegeError, require
 from rege_bench.fingerprints import file_digest
-from rege_bench.graph import Graph, Labels, Split
+from rege_bench.graph import Graph, Labels, Split, TrainingLabels
 from rege_bench.settings import Savable, Seed, Settings
 
 UNLABELLED = -1
@@ -105,6 +106,12 @@ class Data:
         return Labels(
             len(self.class_names), train, self.classes[train], validation, self.classes[validation]
         )
+
+    def labels_known_to(self, knows: Knows, aim: Aim | None) -> TrainingLabels:
+        """What an attacker under this threat is handed."""
+        num_classes = self.labels().num_classes
+        assert self.split is not None
+        return labels_known(knows, aim, self.classes, num_classes, self.split)
 
     def largest_component(self) -> "Data":
         _, component = connected_components(self.graph.adjacency, directed=False)
@@ -233,10 +240,10 @@ class Dataset(Settings):
         if not self.draws_split:
             data = self.with_published_split(data)
         if (data.split is None or self.draws_split) and (data.classes >= 0).any():
-            data = replace(data, split=self._drawn_split(data.classes))
+            data = replace(data, split=self.drawn_split(data.classes))
         return data
 
-    def _drawn_split(self, classes: np.ndarray) -> Split:
+    def drawn_split(self, classes: np.ndarray) -> Split:
         train = DEFAULT_SHARE if self.train_share is None else self.train_share
         validation = DEFAULT_SHARE if self.validation_share is None else self.validation_share
         require(

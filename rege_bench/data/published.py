@@ -18,10 +18,36 @@ from rege_bench.graph import Graph, Split
 
 
 class Citation(Dataset):
-    """A graph from the Nettack files or from Planetoid, which number their nodes differently."""
+    """A graph from the Nettack files or from Planetoid, which number their nodes differently.
+
+    With `splitter=sklearn`, a `split_seed` gives the 10/10/80 split that it gave Mujkanovic et al.
+    (NeurIPS 2022).
+    """
 
     graph: Literal["cora", "citeseer", "cora_ml", "polblogs", "pubmed"]
     source: Literal["nettack", "planetoid"] = "nettack"
+    splitter: Literal["sklearn"] | None = None
+
+    @property
+    def draws_split(self) -> bool:
+        return self.splitter is not None or super().draws_split
+
+    def drawn_split(self, classes: np.ndarray) -> Split:
+        if self.splitter is None:
+            return super().drawn_split(classes)
+        from sklearn.model_selection import train_test_split
+
+        require(
+            self.split_seed is not None and self.train_share is self.validation_share is None,
+            "dataset.splitter=sklearn needs a dataset.split_seed, and takes no shares.",
+        )
+
+        def parts(nodes: np.ndarray, share: float) -> list[np.ndarray]:
+            how = {"train_size": share, "stratify": classes[nodes], "random_state": self.split_seed}
+            return list(train_test_split(nodes, **how))
+
+        labelled, test = parts(np.flatnonzero(classes >= 0), 0.2)
+        return Split(*map(np.sort, (*parts(labelled, 0.5), test)))
 
     def read(self) -> Data:
         npz = f"danielzuegner/gnn-meta-attack/data/{self.graph}.npz"

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from rege_bench.compute import array, seeded, shared, tensor
 from rege_bench.errors import RegeError, require
-from rege_bench.graph import Graph, entries_at
+from rege_bench.graph import Graph, Labels, entries_at
 from rege_bench.models.network import Model, Network
 from rege_bench.models.operators import WeightedEdges
 from rege_bench.settings import Savable
@@ -32,6 +32,13 @@ class Predictor(Savable):
     def relaxed_logits(self, graph: Graph, edges: WeightedEdges) -> Tensor:
         """The logits if the graph had these fractional edges, with a gradient in their values."""
         raise RegeError(f"{type(self).__name__} has no gradient in the edge weights.")
+
+    def relaxed_training(self, graph: Graph, labels: Labels) -> "Predictor | None":
+        """For attackers: a predictor whose `relaxed_logits` follow the edges through training too.
+
+        A network needs none, since `attack=adaptive` unrolls its training.
+        """
+        return None
 
     def embed(self, graph: Graph) -> Tensor:
         """A vector for each node. A method without a hidden layer gives its logits."""

@@ -11,6 +11,7 @@ METHOD_GROUPS = ("defense", "model", "training")
 # setting that is null does not count either, so most new settings need no entry here.
 IMPLIED: dict[str, Any] = {
     "attack.seed": 0,
+    "attack.knows": "training_labels",
 }
 
 

@@ -29,7 +29,7 @@ class Conditions:
 
     fingerprints: dict[str, str] = field(default_factory=dict)
     graph: dict[str, int] = field(default_factory=dict)
-    flips: dict[str, float] = field(default_factory=dict)
+    flips: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=lambda: {"load": 0.0, "attack": 0.0})
 

@@ -8,15 +8,15 @@ import numpy as np
 
 from rege_bench.attacks.base import Attack, Perturbation
 from rege_bench.attacks.evasion import Evasion
+from rege_bench.attacks.poisoning import flip_summary, poison
 from rege_bench.attacks.targeted import TargetedAttack
 from rege_bench.data.attacked import GivenAttack
 from rege_bench.data.base import Data
 from rege_bench.defenses.base import Defense, Fit
 from rege_bench.errors import require
-from rege_bench.graph import Graph
+from rege_bench.graph import Graph, TrainingLabels
 from rege_bench.tasks.base import Conditions, GroupTrial, Outcome, Outcomes, Task, Trial
 from rege_bench.tasks.export import export_graph, save_predictions
-from rege_bench.tasks.poisoning import flip_summary, poison
 
 
 def scores(logits: np.ndarray, data: Data, nodes: np.ndarray) -> dict[str, float]:
@@ -66,6 +66,12 @@ class NodeClassification(Task):
             " export.",
         )
 
+    def poisoning(self, data: Data) -> tuple[Attack, Graph, TrainingLabels]:
+        """The attack, with all that it may see."""
+        assert isinstance(self.attack, Attack)
+        labels = data.labels_known_to(self.attack.knows, self.attack.aims_at)
+        return self.attack.against(self.defense), data.graph, labels
+
     def perturbation(self, data: Data, conditions: Conditions) -> Perturbation:
         labels = data.labels()
         with conditions.timing("attack"):
@@ -76,13 +82,15 @@ class NodeClassification(Task):
                 nodes = self.attack.targets(data.graph, data.split.test)
                 result = self.attack(data.graph, labels.for_attacker(), nodes, data.classes[nodes])
             else:
-                result = poison(self.attack, data.graph, labels.for_attacker())
+                result = poison(*self.poisoning(data))
         if result.targets is not None:
             conditions.notes.append(
                 f"It is scored on the attack's {len(result.targets):,} targets."
             )
-        conditions.fingerprints["flips"] = result.fingerprint
-        conditions.flips = flip_summary(result.flips, data.graph, labels.train)
+        # Tables expect the methods of a column to share their "flips".
+        aimed = isinstance(self.attack, Attack) and self.poisoning(data)[0] is not self.attack
+        conditions.fingerprints["aimed_flips" if aimed else "flips"] = result.fingerprint
+        conditions.flips = flip_summary(result.flips, data.graph, labels.train) | result.details
         return result
 
     def prepare(self, conditions: Conditions) -> Trial:
@@ -127,7 +135,7 @@ class NodeClassification(Task):
         assert fit.predictor is not None and isinstance(self.attack, Evasion)
         attacked, details, labels = transferred, dict(fit.details), data.labels()
         if self.threat == "evasion":
-            aimed = self.attack.evade(fit.predictor, data.graph, labels.for_attacker(), seed)
+            aimed = self.attack.evade(fit.predictor, *self.poisoning(data)[1:], seed)
             attacked = aimed.on_graph(data.graph)
             details["flips"] = flip_summary(aimed.flips, data.graph, labels.train)
         return replace(fit, logits=fit.predictor(attacked), details=details, stage_predictions=[])

@@ -113,9 +113,9 @@ def train_without_validation(
 
 
 def guess_labels(logits: Tensor, labels: TrainingLabels) -> Tensor:
-    """ŷ: the true label on the training nodes, and the prediction elsewhere."""
-    guesses = logits.argmax(1)
-    guesses[tensor(labels.train)] = tensor(labels.train_labels)
+    """ŷ: the true label where it is known, and the prediction elsewhere."""
+    guesses, (nodes, classes) = logits.argmax(1), labels.known()
+    guesses[tensor(nodes)] = tensor(classes)
     return guesses
 
 

@@ -23,10 +23,12 @@ def _at_any_rate(attack: Attack) -> Attack:
 
 def reference_file(attack: Attack, graph: Graph, labels: TrainingLabels) -> Path:
     """Only settings off their defaults name the file, so that a new setting orphans none."""
-    same_flips = {"source", "threat"}
+    same_flips = {"source", "threat", "defense"}
     settings = _at_any_rate(attack).model_dump(
         mode="json", exclude=same_flips, exclude_defaults=True
     )
+    if victim := getattr(attack, "defense", None):
+        settings["defense"] = victim
     name = f"{type(attack).__name__.lower()}-{digest(settings, graph, labels)}.txt"
     return REFERENCE / "flips" / name
 

@@ -1,0 +1,14 @@
+label: Meta-PGD
+_target_: rege_bench.attacks.meta_pgd.MetaPGD
+rate: 0.1
+seed: 0
+source: compute
+knows: training_labels
+aims_at: null
+hidden: 16
+steps: 100
+lr: 0.1
+momentum: 0.9
+ascent_steps: 40
+step_size: 0.04
+exchanges: 600
