@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import scipy.sparse as sp
+from rege_bench.tasks.poisoning import poison
 from scipy.stats import rankdata, spearmanr
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -29,7 +30,6 @@ from rege_bench.defenses.auto.surroundings import Surroundings, reading_of
 from rege_bench.graph import Graph, Split, entries_at
 from rege_bench.models.normalization import normalized
 from rege_bench.own_graph.links import missing_links
-from rege_bench.tasks.poisoning import poison
 from rege_bench.uncertainty.model_radii import QUICK
 from rege_bench.uncertainty.prediction_sets import calibration_error
 from rege_bench.uncertainty.rewiring import rewired

@@ -22,6 +22,7 @@ SHORTER = {
     "defense.radii.width": 16, "defense.radii.max_batches": 20, "attack.steps": 5,
     "defense.max_locator_epochs": 20, "attack.block_size": 500, "defense.sigma": 0.4,
     "defense.encoder_epochs": 5, "defense.mlp_epochs": 5, "defense.width": 32,
+    "attack.exchanges": 3, "attack.ascent_steps": 3,
 }  # fmt: skip
 GIVEN = ("none", "file", "prognn_meta", "prognn_nettack")
 OTHER_BUDGETS = ("nettack", "label_noise", "feature_noise")  # tests/test_targeted.py has these.

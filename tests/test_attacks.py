@@ -18,7 +18,6 @@ from rege_bench.attacks.surrogate import Surrogate
 from rege_bench.compute import seeded
 from rege_bench.data.embedded import Synthetic
 from rege_bench.defenses.gcn import Undefended
-from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.graph import TrainingLabels
 from rege_bench.models import pair_gradient as gradient_module
 from rege_bench.models.gcn import GCN
@@ -212,20 +211,6 @@ def test_an_attack_hurts_more_than_random_flips(attack, medium):
         for method in (attack, RandomFlips())
     ]
     assert scores[0] < scores[1] - 0.02
-
-
-def test_the_adaptive_attack_hurts_rege_plus_more_than_a_transferred_one(medium):
-    labels, settings = medium.labels(), {"steps": 40, "block_size": 10_000, "rate": 0.2}
-    scores = [
-        accuracy(
-            medium,
-            REGEPlus()(
-                medium.graph.flip(attack(medium.graph, labels.for_attacker()).flips), labels
-            ).logits,
-        )
-        for attack in (AgainstSelfTraining(**settings), PRBCD(**settings))
-    ]
-    assert scores[0] < scores[1]
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,6 @@ from rege_bench.defenses.graph_reshape import GraphReshape, Locator
 from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.defenses.ricci_gnn import RicciGNN, distances_under, ricci_flow
 from rege_bench.defenses.transport import Transport
-from rege_bench.defenses.trust import plausibility_of
-from rege_bench.defenses.trusted_spreading import Beliefs, Trust
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.defenses.validation_control import TrainedOnValidation
 from rege_bench.errors import RegeError
@@ -390,17 +388,6 @@ def test_ricci_gnn_trains_on_graphs_that_lack_the_bridge():
     graph = plain.graph_of(list(nx.barbell_graph(6, 0).edges), 12)
     drawn = sum(RicciGNN(sigma=1.0).samples(graph, 0)).toarray()
     assert drawn[:6, 6:].sum() == 0 and drawn[0, 1] > 15
-
-
-def test_rege_plus_weighs_an_edge_by_its_ends():
-    graph = plain.graph_of([(0, 1), (0, 2), (1, 3), (2, 3)], 4, np.ones((4, 1)))
-    trust = Trust(REGEPlus(neighbour_weight=0), plausibility_of(graph, 5), np.array([0]))
-    p, edges = torch.eye(2)[[0, 0, 1, 1]], WeightedEdges.of(graph.adjacency)
-    first, later = (
-        trust.weigh(graph, edges, b).matrix()[*graph.edges.T] for b in (None, Beliefs(p, p))
-    )
-    np.testing.assert_allclose(first, [0, 0, 1, 1])
-    np.testing.assert_allclose(later, [1, 0, 0.05**0.5, 1.05**0.5], atol=1e-4)
 
 
 def test_gnnguard_prunes_before_both_layers(small):

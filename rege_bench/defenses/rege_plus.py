@@ -1,180 +1,224 @@
 """REGE+: ours, and in neither paper. Self-training on a graph whose edges have to earn trust.
 
-Poisoning works through the labelled nodes' edges, so the first beliefs come from elsewhere. Each
-round then weighs the edges, labels the surest nodes, and fits a linear classifier whose logits
-carry REGE's radius noise and spread by personalised PageRank (Gasteiger et al., ICLR 2019).
+Poisoning works through the labelled nodes' edges, so the first evidence comes from the features
+alone. Each round weighs the edges, spreads the evidence over them, and fits a ridge regression to
+the resulting beliefs. A node's new evidence is its leave-one-out prediction, so that a node that
+was misled by its edges cannot confirm itself. Nothing is drawn at random.
 
-It runs from up to three starts: the features alone, a plain GCN, and spectral communities, which
-get their class names from the validation nodes. Validation picks the start and the round.
+A graph without features gets spectral coordinates in their place. It also starts from its
+communities, which both kinds of labelled node name, and keeps the sounder of the two results.
 """
 
-import warnings
 from collections.abc import Iterator
-from typing import ClassVar, Literal
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import one_hot, pad
 
 from rege_bench.compute import shared, tensor
 from rege_bench.defenses.base import Defense
-from rege_bench.defenses.gcn import Undefended
-from rege_bench.defenses.trust import plausibility_of
-from rege_bench.defenses.trusted_spreading import (
-    LEAST_AGREEMENT,
-    Beliefs,
-    Spreading,
-    Trust,
-    TrustedSpreading,
-    scaled,
-)
-from rege_bench.defenses.tuned import score_on_validation
-from rege_bench.graph import Graph, Labels, symmetric
-from rege_bench.models.gcn import Layer, feature_operator
-from rege_bench.models.noise import add_noise
-from rege_bench.models.normalization import normalized
-from rege_bench.models.operators import Identity, WeightedEdges
-from rege_bench.models.sparse import Sparse
-from rege_bench.settings import Share
-from rege_bench.training.loop import Training
+from rege_bench.defenses.ridge import LinearMap, Ridge, word_weights
+from rege_bench.defenses.trusted_spreading import LEAST_AGREEMENT, Known, Spreading
+from rege_bench.graph import Graph, Labels, symmetric, unit_rows
+from rege_bench.models.operators import WeightedEdges
+from rege_bench.models.predictor import Predictor, with_feature_width
 from rege_bench.training.supervised import Trained
-from rege_bench.uncertainty.data_radii import DataRadii
 from rege_bench.uncertainty.spectrum import community_coordinates, require_size
 
-Start = Literal["features", "gcn", "communities"]
+
+def weighted_features(graph: Graph, weights: np.ndarray) -> sp.csr_array:
+    used = np.flatnonzero(weights)
+    x = with_feature_width(graph, len(weights)).x
+    return unit_rows(x[:, used] @ sp.diags_array(weights[used]), 2)
 
 
-class SelfTraining:
-    """One seed on one graph."""
-
-    def __init__(self, settings: "REGEPlus", graph: Graph, labels: Labels) -> None:
-        self.settings, self.graph, self.labels = settings, graph, labels
-        self.trust = Trust(settings, plausibility_of(graph, settings.rank), labels.train)
-        self.x = feature_operator(self.trust.plausibility.features(graph))
-        self.edges = WeightedEdges.of(graph.adjacency)
-        self.train, self.answers = tensor(labels.train), tensor(labels.train_labels)
-        self.labelled = torch.isin(torch.arange(graph.num_nodes), self.train)
-        self.radii = DataRadii().of(graph).radii if settings.noise else None
-
-    def propagation(self, beliefs: Beliefs | None) -> Sparse:
-        return Sparse(normalized(self.trust.weigh(self.graph, self.edges, beliefs).matrix()))
-
-    def beliefs(self, logits: Tensor, own: Tensor) -> Beliefs:
-        """The training nodes believe their labels."""
-        known = one_hot(self.answers, self.labels.num_classes).to(logits.dtype)
-        guessed = Beliefs.of(logits, own)
-        return Beliefs(*(p.index_copy(0, self.train, known) for p in (guessed.spread, guessed.own)))
-
-    def classifier(
-        self, nodes: Tensor, answers: Tensor, weights: Tensor, a: Sparse | None
-    ) -> Layer:
-        """A linear classifier, fitted through the spreading over `a` if that is given."""
-        layer = Layer(self.graph.x.shape[1], self.labels.num_classes, "glorot")
-        layer.weight.data.zero_()
-        noise = None if self.radii is None else self.settings.noise * tensor(self.radii)[:, None]
-
-        def loss() -> Tensor:
-            z = layer.forward(Identity(), self.x)
-            z = z if a is None else self.settings.spread(a, add_noise(z, noise, None))
-            return cross_entropy(z[nodes], answers, reduction="none") @ weights / weights.sum()
-
-        Training(
-            epochs=60 if a is None else 40, lr=0.2, weight_decay=1e-4 if a is None else 1e-5
-        ).run(layer, loss)
-        return layer
-
-    def own_logits(self, classifier: Layer) -> Tensor:
-        logits: Tensor = classifier(Identity(), self.x)
-        return logits.detach()
-
-    def starts(self, seed: int) -> Iterator[tuple[Start, Tensor]]:
-        """First logits. Without validation nodes there is only one start."""
-        wanted, validated = self.settings.starts, len(self.labels.validation) > 0
-        featured = "features" in wanted and self.graph.features is not None
-        if featured:
-            own = self.own_logits(
-                self.classifier(self.train, self.answers, torch.ones(len(self.train)), None)
-            )
-            yield "features", own - own.mean(0)  # Centred, so that no class wins on its size alone.
-        if "communities" in wanted and validated:
-            yield "communities", self._communities(seed)
-        if ("gcn" in wanted and validated) or not (
-            featured or ("communities" in wanted and validated)
-        ):
-            yield "gcn", tensor(Undefended().fit(self.graph, self.labels, seed).logits)
-
-    def _communities(self, seed: int) -> Tensor:
-        from sklearn.cluster import KMeans
-
-        graph, labels, count = self.graph, self.labels, self.labels.num_classes
-        weights = np.where(np.isin(graph.edges, labels.train).any(axis=1), LEAST_AGREEMENT, 1)
-        points = _coordinates(Graph(symmetric(graph.edges, graph.num_nodes, weights)), count)
-        with warnings.catch_warnings(action="ignore"):  # Fewer distinct points than classes.
-            community = KMeans(min(count, len(points)), n_init=3, random_state=seed).fit_predict(
-                points
-            )
-        votes = np.ones((count, count))
-        np.add.at(votes, (community[labels.validation], labels.validation_labels), 1)
-        return tensor(np.log(votes / votes.sum(axis=1, keepdims=True))[community])
-
-    def surest(self, beliefs: Beliefs) -> tuple[Tensor, Tensor]:
-        """The most confident `share` of the unlabelled nodes of each guessed class."""
-        confidence, guess = beliefs.spread.max(1)
-        order = confidence.argsort(descending=True, stable=True)
-        groups = [
-            order[(guess[order] == c) & ~self.labelled[order]]
-            for c in range(self.labels.num_classes)
-        ]
-        nodes = torch.cat([group[: int(self.settings.share * len(group))] for group in groups])
-        return nodes, guess[nodes]
-
-    def rounds(self, start: Start, own: Tensor) -> Iterator[Trained]:
-        logits = (
-            own if start == "gcn" else scaled(self.settings.spread(self.propagation(None), own), 3)
-        )
-        for number in range(1, self.settings.rounds + 1):
-            beliefs = self.beliefs(logits, own)
-            a, (nodes, guesses) = self.propagation(beliefs), self.surest(beliefs)
-            guessed, true = torch.ones(len(nodes)), torch.ones(len(self.train))
-            weights = torch.cat(
-                [guessed / len(guessed), self.settings.label_weight * true / len(true)]
-            )
-            layer = self.classifier(
-                torch.cat([nodes, self.train]), torch.cat([guesses, self.answers]), weights, a
-            )
-            own = self.own_logits(layer)
-            logits = self.settings.spread(a, own)
-            assert layer.bias is not None
-            predictor = TrustedSpreading(self.trust, beliefs, layer.weight.data, layer.bias.data)
-            yield Trained(predictor, radii=self.radii, details={"start": start, "round": number})
+@shared
+def _ridge_on_features(nodes: Graph, penalty: float) -> Ridge:
+    return Ridge(nodes.x, penalty)
 
 
 _coordinates = shared(community_coordinates)
 
 
+@dataclass(frozen=True, eq=False)
+class Start:
+    """What the nodes look like, and the first scores of their classes."""
+
+    name: str
+    nodes: Graph
+    scores: Tensor
+
+    @staticmethod
+    def by_ridge(name: str, x: sp.csr_array, labels: Labels, penalty: float) -> "Start":
+        scores = Ridge(x[labels.train], penalty).fit(known_of(labels).labels)(x)
+        # Centred, so that no class wins on its size alone.
+        return Start(name, Graph(sp.csr_array((x.shape[0],) * 2), x), scores - scores.mean(0))
+
+
+def known_of(labels: Labels) -> Known:
+    rows = one_hot(tensor(labels.train_labels), labels.num_classes)
+    return Known(tensor(labels.train), rows.to(torch.get_default_dtype()))
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """What the last spreading was given, and the logits that came of it."""
+
+    classifier: LinearMap
+    scores: Tensor
+    beliefs: Tensor
+    shift: Tensor
+    logits: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class SelfTraining(Predictor):
+    """The whole training as a function of the edges, with a gradient in them."""
+
+    settings: "REGEPlus"
+    start: Start
+    known: Known
+
+    def last_round(self, edges: WeightedEdges) -> Round:
+        settings, known = self.settings, self.known
+        ridge = _ridge_on_features(self.start.nodes, settings.penalty)
+        logits = settings.spread(edges, known, settings.evidence(self.start.scores), None)
+        shift = settings.balancing(logits, known)
+        for _ in range(settings.rounds):
+            beliefs = known.written_into((logits + shift).softmax(1))
+            centred = beliefs - beliefs.mean(0)
+            classifier = ridge.fit(centred)
+            scores = ridge.left_out(classifier, centred)
+            logits = settings.spread(edges, known, settings.evidence(scores), beliefs)
+            shift = settings.balancing(logits, known)
+        return Round(classifier, scores, beliefs, shift, logits + shift)
+
+    def relaxed_logits(self, graph: Graph, edges: WeightedEdges) -> Tensor:
+        return self.last_round(edges).logits
+
+    def logits(self, graph: Graph) -> Tensor:
+        return self.relaxed_logits(graph, WeightedEdges.of(graph.unweighted().adjacency))
+
+
+@dataclass(frozen=True, eq=False)
+class TrustedSpreading(Predictor):
+    """A trained REGE+. It keeps its beliefs, and weighs any graph's edges by them.
+
+    A node's scores are the `classifier`'s, if there are features, plus its row of `offsets`. New
+    nodes have no such row.
+    """
+
+    settings: "REGEPlus"
+    start: str
+    known: Known
+    word_weights: np.ndarray | None
+    classifier: LinearMap | None
+    offsets: Tensor
+    beliefs: Tensor
+    shift: Tensor
+
+    def logits(self, graph: Graph) -> Tensor:
+        return self.relaxed_logits(graph, WeightedEdges.of(graph.unweighted().adjacency))
+
+    def relaxed_logits(self, graph: Graph, edges: WeightedEdges) -> Tensor:
+        settings, fitted = self.settings, len(self.beliefs)
+        scores = pad(self.offsets, (0, 0, 0, graph.num_nodes - fitted))
+        if self.classifier is not None and self.word_weights is not None:
+            scores = scores + self.classifier(weighted_features(graph, self.word_weights))
+        own, beliefs = settings.evidence(scores), self.beliefs
+        if graph.num_nodes > fitted:
+            first = settings.spread(edges, self.known, own, None) + self.shift
+            beliefs = torch.cat([beliefs, first.softmax(1)[fitted:]])
+        return settings.spread(edges, self.known, own, beliefs) + self.shift
+
+    def relaxed_training(self, graph: Graph, labels: Labels) -> Predictor:
+        starts = {start.name: start for start in self.settings.starts(graph, labels)}
+        return SelfTraining(self.settings, starts[self.start], self.known)
+
+    def weights(self) -> dict[str, Tensor]:
+        return dict(vars(self.classifier)) if self.classifier else {}
+
+
+def at_labels(graph: Graph, labels: Labels) -> np.ndarray:
+    """For each edge, whether it touches a training or a validation node."""
+    return np.asarray(np.isin(graph.edges, np.r_[labels.train, labels.validation]).any(axis=1))
+
+
+def community_scores(graph: Graph, labels: Labels) -> Tensor:
+    """How near each node lies to the neighbours of each class's labelled nodes.
+
+    The coordinates are found without those nodes' edges. A class's place is a mean over all of its
+    edges, so an attacker has to outnumber them to move it.
+    """
+    weights = np.where(at_labels(graph, labels), LEAST_AGREEMENT, 1)
+    damped = Graph(symmetric(graph.edges, graph.num_nodes, weights))
+    points = _coordinates(damped, min(labels.num_classes, graph.num_nodes))
+    points = points - points.mean(0)
+    voters = np.r_[labels.train, labels.validation]
+    votes = np.eye(labels.num_classes)[np.r_[labels.train_labels, labels.validation_labels]]
+    places = votes.T @ (graph.adjacency[voters] @ points)
+    return tensor(points @ places.T / (votes.T @ graph.degree[voters] + 1))
+
+
+def soundness(logits: np.ndarray, graph: Graph, labels: Labels) -> float:
+    """Stands in for validation accuracy, which a few flips can buy.
+
+    It adds two shares: of the validation nodes' neighbours that are given their class, counted by
+    degree, and of the edges between unlabelled nodes whose ends are given one class.
+    """
+    classes, around = logits.argmax(1), graph.adjacency[labels.validation].tocoo()
+    votes = graph.degree[around.col]
+    right = votes[classes[around.col] == labels.validation_labels[around.row]]
+    i, j = graph.edges[~at_labels(graph, labels)].T
+    alike = np.count_nonzero(classes[i] == classes[j])
+    return float(right.sum() / max(votes.sum(), 1) + alike / max(len(i), 1))
+
+
 class REGEPlus(Spreading, Defense):
-    """One configuration serves every graph and rate. A power or weight of 0 turns a part off."""
+    """One configuration serves every graph and rate."""
 
     uses_weights: ClassVar[bool] = False
 
-    starts: list[Start] = ["features", "gcn", "communities"]  # noqa: RUF012  (pydantic copies it)
     rounds: PositiveInt = 3
-    share: Share = 0.75
-    label_weight: PositiveFloat = 3.0  # The true labels together, against the guessed ones.
-    rank: PositiveInt = 5
-    noise: NonNegativeFloat = 5.0
+    first_penalty: PositiveFloat = 0.5
+    penalty: PositiveFloat = 1.5
+    most_features: PositiveInt = 5000
+    rank: PositiveInt = 64
 
     def check(self, graph: Graph) -> None:
         require_size(graph)
 
-    def preprocess(self, graph: Graph) -> Graph:
-        return graph.unweighted()
+    def starts(self, graph: Graph, labels: Labels) -> Iterator[Start]:
+        if graph.features is not None:
+            x = weighted_features(graph, word_weights(graph.x, self.most_features))
+            yield Start.by_ridge("features", x, labels, self.first_penalty)
+            return
+        x = sp.csr_array(_coordinates(graph, min(self.rank, graph.num_nodes)))
+        spectrum = Start.by_ridge("spectrum", x, labels, self.first_penalty)
+        yield spectrum
+        if len(labels.validation):
+            yield Start("communities", spectrum.nodes, community_scores(graph, labels))
+
+    def _predictor(self, graph: Graph, start: Start, known: Known) -> TrustedSpreading:
+        last = SelfTraining(self, start, known).last_round(
+            WeightedEdges.of(graph.unweighted().adjacency)
+        )
+        weights, classifier, offsets = None, None, last.scores
+        if graph.features is not None:
+            weights = word_weights(graph.x, self.most_features)
+            classifier, offsets = last.classifier, offsets - last.classifier(start.nodes.x)
+        return TrustedSpreading(
+            self, start.name, known, weights, classifier, offsets, last.beliefs, last.shift
+        )
 
     def train(self, graph: Graph, labels: Labels, seed: int) -> Trained:
-        run = SelfTraining(self, graph, labels)
-        rounds = [trained for start in run.starts(seed) for trained in run.rounds(*start)]
-        if len(labels.validation) == 0:
-            return rounds[-1]
-        return max(rounds, key=lambda one: score_on_validation(one.predictor(graph), labels))
+        graph, known = graph.unweighted(), known_of(labels)
+        best, *others = (self._predictor(graph, s, known) for s in self.starts(graph, labels))
+        if others:
+            best = max(best, *others, key=lambda one: soundness(one(graph), graph, labels))
+        return Trained(best, details={"start": best.start})

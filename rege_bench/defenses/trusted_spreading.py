@@ -1,124 +1,90 @@
-"""The forward pass of `rege_plus`: each node's own logits, spread over the trusted edges."""
+"""The forward pass of `rege_plus`: each node's own evidence, spread over the trusted edges."""
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from rege_bench.compute import tensor
-from rege_bench.defenses.trust import Plausibility, feature_neighbours
-from rege_bench.graph import Graph
-from rege_bench.models.gcn import feature_operator
 from rege_bench.models.normalization import Normalized
-from rege_bench.models.operators import Operator, WeightedEdges
-from rege_bench.models.predictor import Predictor, with_feature_width
+from rege_bench.models.operators import WeightedEdges
 from rege_bench.settings import Savable, Settings, Share
 
 LEAST_AGREEMENT = 0.05
 
 
+@dataclass(frozen=True, eq=False)
+class Known(Savable):
+    """The training nodes, and their labels as one-hot rows."""
+
+    nodes: Tensor
+    labels: Tensor
+
+    def written_into(self, rows: Tensor, weight: float = 1.0) -> Tensor:
+        return rows.index_copy(0, self.nodes, weight * self.labels)
+
+
+def standardized(scores: Tensor) -> Tensor:
+    centred = scores - scores.mean(1, keepdim=True)
+    return centred / (centred.square().mean() + 1e-12).sqrt()
+
+
 class Spreading(Settings):
-    """Personalised PageRank, and the weights of its edges. A power of 0 turns a part off."""
+    """Personalised PageRank (Gasteiger et al., ICLR 2019), and the weights of its edges.
 
-    hops: PositiveInt = 6
-    restart: Share = 0.15
+    A power of 0 turns that kind of trust off.
+    """
+
+    hops: PositiveInt = 10
+    restart: Share = 0.12
+    label_weight: PositiveFloat = 2.0
     label_power: NonNegativeFloat = 1.0
-    agreement_power: NonNegativeFloat = 0.5
-    similarity_power: NonNegativeFloat = 0.5
-    view_power: NonNegativeFloat = 2.0
-    neighbours: PositiveInt = 10
-    neighbour_weight: NonNegativeFloat = 0.5
+    agreement_power: NonNegativeFloat = 1.0
+    own_sharpness: PositiveFloat = 2.0
+    sharpness: PositiveFloat = 2.0
+    balancing_steps: NonNegativeInt = 6
 
-    def spread(self, a: Operator, own: Tensor) -> Tensor:
-        z = own
-        for _ in range(self.hops):
-            z = torch.lerp(a @ z, own, self.restart)
-        return z
+    def evidence(self, scores: Tensor) -> Tensor:
+        """Class probabilities. They are bounded, so no one neighbour can outweigh many."""
+        return (self.own_sharpness * standardized(scores)).softmax(1)
 
+    def trust(
+        self, edges: WeightedEdges, known: Known, own: Tensor, beliefs: Tensor | None
+    ) -> Tensor:
+        """An edge at a training node is trusted as far as its other end seems to share the label,
+        and not at all before there are beliefs.
 
-def scaled(logits: Tensor, deviation: float) -> Tensor:
-    centred = logits - logits.mean(1, keepdim=True)
-    return centred * (deviation / (centred.std() + 1e-9))
-
-
-@dataclass(frozen=True, eq=False)
-class Beliefs(Savable):
-    """Class probabilities: `spread` from the whole graph, and `own` from the node alone."""
-
-    spread: Tensor
-    own: Tensor
-
-    @staticmethod
-    def of(logits: Tensor, own_logits: Tensor) -> "Beliefs":
-        return Beliefs(logits.softmax(1), scaled(own_logits, 2).softmax(1))
-
-
-@dataclass(frozen=True, eq=False)
-class Trust(Savable):
-    settings: Spreading
-    plausibility: Plausibility
-    labelled: np.ndarray
-
-    def weigh(self, graph: Graph, edges: WeightedEdges, beliefs: Beliefs | None) -> WeightedEdges:
-        """The edges times their trust, and the feature neighbours.
-
-        An edge at a training node is trusted as far as its other end seems to share the label,
-        and not at all before there are beliefs. Elsewhere, each end's own evidence is held against
-        the other's beliefs, since a false edge pulls the beliefs of its two ends together.
+        Elsewhere, each end's own evidence is held against the other's beliefs, since a false edge
+        pulls the beliefs of its two ends together.
         """
-        i, j, settings = edges.rows, edges.columns, self.settings
-        labelled = torch.isin(torch.arange(graph.num_nodes), tensor(self.labelled))
-        at_label = labelled[i] | labelled[j]
-        agreement = (~at_label).to(edges.values.dtype)
-        if beliefs is not None:
-            p, own = beliefs.spread, beliefs.own
-            crossed = (edges.sampled(own, p) * edges.sampled(p, own) + 1e-12).sqrt()
-            elsewhere = (LEAST_AGREEMENT + crossed) ** settings.agreement_power
-            shared_label = edges.sampled(p, p) ** settings.label_power
-            agreement = torch.where(at_label, shared_label, elsewhere)
-        featureless = self.plausibility.vectors is not None
-        power = settings.view_power if featureless else settings.similarity_power
-        trust = self.plausibility(graph, edges) ** power * agreement
-        trusted = edges.with_values(edges.values * trust)
-        if featureless:
-            return trusted
-        near = feature_neighbours(self.plausibility.features(graph), settings.neighbours)
-        return trusted + near.with_values(settings.neighbour_weight * near.values)
+        labelled = torch.isin(torch.arange(edges.num_nodes), known.nodes)
+        at_label = labelled[edges.rows] | labelled[edges.columns]
+        if beliefs is None:
+            return (~at_label).to(own.dtype)
+        crossed = (edges.sampled(own, beliefs) * edges.sampled(beliefs, own) + 1e-12).sqrt()
+        same_label = (edges.sampled(beliefs, beliefs) + 1e-12) ** self.label_power
+        return torch.where(
+            at_label, same_label, (LEAST_AGREEMENT + crossed) ** self.agreement_power
+        )
 
     def spread(
-        self, graph: Graph, edges: WeightedEdges, beliefs: Beliefs | None, own: Tensor
+        self, edges: WeightedEdges, known: Known, own: Tensor, beliefs: Tensor | None
     ) -> Tensor:
-        a = Normalized.of(self.weigh(graph, edges, beliefs), graph.num_nodes)
-        return self.settings.spread(a, own)
+        """Logits, from each node's `own` evidence and the `beliefs` of the round before."""
+        trusted = edges.with_values(edges.values * self.trust(edges, known, own, beliefs))
+        a = Normalized.of(trusted, edges.num_nodes)
+        z = start = known.written_into(own, self.label_weight)
+        for _ in range(self.hops):
+            z = torch.lerp(a @ z, start, self.restart)
+        return self.sharpness * standardized(z)
 
+    def balancing(self, logits: Tensor, known: Known) -> Tensor:
+        """A shift for each class that brings its share to the training labels'.
 
-@dataclass(frozen=True, eq=False)
-class TrustedSpreading(Predictor):
-    """A trained REGE+. It keeps its beliefs, and weighs any graph's edges by them."""
-
-    trust: Trust
-    beliefs: Beliefs
-    weight: Tensor
-    bias: Tensor
-
-    def own_logits(self, graph: Graph) -> Tensor:
-        return feature_operator(self.trust.plausibility.features(graph)) @ self.weight + self.bias
-
-    def logits(self, graph: Graph) -> Tensor:
-        return self.relaxed_logits(graph, WeightedEdges.of(graph.adjacency))
-
-    def relaxed_logits(self, graph: Graph, edges: WeightedEdges) -> Tensor:
-        graph = with_feature_width(graph, len(self.weight))
-        own, beliefs = self.own_logits(graph), self.beliefs
-        if graph.num_nodes > (known := len(beliefs.own)):
-            first = Beliefs.of(scaled(self.trust.spread(graph, edges, None, own), 3), own)
-            beliefs = Beliefs(
-                torch.cat([beliefs.spread, first.spread[known:]]),
-                torch.cat([beliefs.own, first.own[known:]]),
-            )
-        return self.trust.spread(graph, edges, beliefs, own)
-
-    def weights(self) -> dict[str, Tensor]:
-        return {"weight": self.weight, "bias": self.bias}
+        Self-training would otherwise let the large classes swallow the small ones.
+        """
+        shares = (known.labels.sum(0) + 0.5) / (len(known.nodes) + 0.5 * logits.shape[1])
+        shift = torch.zeros_like(shares)
+        for _ in range(self.balancing_steps):
+            shift = shift + (shares / ((logits + shift).softmax(1).mean(0) + 1e-9)).log()
+        return shift

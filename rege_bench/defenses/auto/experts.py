@@ -25,19 +25,15 @@ class Robust(Expert):
 
     @staticmethod
     def fit(surroundings: Surroundings, known: Known, validation: Known, seed: int) -> "Robust":
-        """With features it starts from them. Without, it needs validation labels to name its
-        communities, and sets a quarter of the known ones aside if there are none."""
+        """Without features it needs validation labels to choose its start, and sets a quarter of
+        the known ones aside if there are none."""
         graph, featureless = surroundings.graph, surroundings.graph.features is None
-        method = REGEPlus(noise=0)
-        if not featureless:
-            method = REGEPlus(noise=0, starts=["features"], rounds=2)
-            validation = validation.only(np.arange(0))
-        elif len(validation.nodes) == 0 and (folds := known.folds(4)):
+        if featureless and len(validation.nodes) == 0 and (folds := known.folds(4)):
             known, validation = known.without(folds[0]), known.only(folds[0])
         labels = Labels(
             known.num_classes, known.nodes, known.classes, validation.nodes, validation.classes
         )
-        predictor = method(graph, labels, seed).predictor
+        predictor = REGEPlus()(graph, labels, seed).predictor
         assert predictor is not None
         return Robust(predictor, featureless)
 
