@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
+from rege_bench.attacks.adaptive import Adaptive
 from rege_bench.attacks.base import Attack, Perturbation
 from rege_bench.attacks.grad import GraD
-from rege_bench.attacks.meta import Meta
+from rege_bench.attacks.meta import Meta, MetaMargin
+from rege_bench.attacks.meta_pgd import MetaPGD
 from rege_bench.attacks.minmax import MinMax
 from rege_bench.attacks.poisoning import poison
 from rege_bench.attacks.prbcd import PRBCD
@@ -48,6 +50,7 @@ __all__ = [
     "GCN",
     "PRBCD",
     "REGE",
+    "Adaptive",
     "Attack",
     "Auto",
     "DataRadii",
@@ -58,6 +61,8 @@ __all__ = [
     "Graph",
     "Labels",
     "Meta",
+    "MetaMargin",
+    "MetaPGD",
     "MinMax",
     "ModelRadii",
     "Perturbation",

@@ -6,6 +6,7 @@ Usage: python scripts/pack_reference.py RESULTS_DIR
 Run it from the code, and with the REGE_BENCH_CACHE, that made the records.
 """
 
+import functools
 import json
 import re
 import sys
@@ -14,14 +15,16 @@ from pathlib import Path
 
 import numpy as np
 
-from rege_bench.attacks.base import GreedyAttack
+from rege_bench.attacks.base import Attack, GreedyAttack
 from rege_bench.attacks.poisoning import reference_file
+from rege_bench.data.base import Data
 from rege_bench.fingerprints import digest
+from rege_bench.graph import Graph, TrainingLabels
 from rege_bench.papers.outputs import sections
-from rege_bench.reporting.catalogue import Catalogue
+from rege_bench.reporting.catalogue import Catalogue, place_of
 from rege_bench.reporting.formats import markdown_grid
 from rege_bench.runs.build import instantiate
-from rege_bench.runs.records import Result, key_of_record, pool, read_reference, read_runs
+from rege_bench.runs.records import Result, pool, read_reference, read_runs
 from rege_bench.storage import REFERENCE, cache_folder
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,19 +41,31 @@ def pack_records(results: list[Result]) -> None:
         (REFERENCE / name).write_text("\n".join(sorted(lines)) + "\n", encoding="utf-8")
 
 
+def flips_of(result: Result) -> str | None:
+    """The fingerprint of flips that several defenses share. Those aimed at one are not kept."""
+    return result.record["fingerprints"].get("flips")
+
+
+@functools.cache
+def _loaded(dataset: str) -> Data:
+    return instantiate(json.loads(dataset), "dataset").load()
+
+
+def poisoning_of(result: Result) -> tuple[Attack, Graph, TrainingLabels]:
+    attack = instantiate({**result.config["attack"], "source": "reference"}, "attack")
+    data = _loaded(json.dumps(result.config["dataset"]))
+    return attack, data.graph, data.labels_known_to(attack.knows, attack.aims_at)
+
+
 def pack_flips(results: list[Result]) -> None:
     """Flips are found in the cache by the fingerprint in their record."""
     cached = [np.load(path)["flips"] for path in (cache_folder() / "flips").glob("*.npz")]
-    attacked = {result.record["fingerprints"].get("flips"): result for result in results}
-    for fingerprint, result in attacked.items():
+    for fingerprint, result in {flips_of(result): result for result in results}.items():
         if fingerprint is None or "source" not in result.config["attack"]:
             continue
         count = result.record["flips"]["added"] + result.record["flips"]["removed"]
-        attack, dataset = (
-            instantiate(result.config[group], group) for group in ("attack", "dataset")
-        )
-        data = dataset.load()
-        path = reference_file(attack, data.graph, data.labels().for_attacker())
+        attack, graph, labels = poisoning_of(result)
+        path = reference_file(attack, graph, labels)
         if (
             path.exists()
             and isinstance(attack, GreedyAttack)
@@ -77,7 +92,8 @@ def with_current_tables(text: str, catalogue: Catalogue) -> str:
 
 if __name__ == "__main__":
     own = [result for result in pool(read_runs(Path(sys.argv[1]))).values() if result.runs]
-    kept = {**pool(read_reference()), **{key_of_record(result.record): result for result in own}}
+    # A new result also replaces one whose defaults have changed since.
+    kept = {place_of(result): result for result in [*pool(read_reference()).values(), *own]}
     pack_records(list(kept.values()))
     pack_flips(own)
     catalogue = Catalogue([], read_reference())

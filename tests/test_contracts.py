@@ -78,7 +78,8 @@ def test_an_attack_is_blind_to_validation_and_test_labels_and_keeps_its_budget(
     for k, data in enumerate((small, with_other_labels(small, hidden))):
         monkeypatch.setenv("REGE_BENCH_CACHE", str(tmp_path / str(k)))
         seen.append(run_on(data, task)[1])
-    assert seen[0].fingerprints["flips"] == seen[1].fingerprints["flips"]
+    kind = "aimed_flips" if name == "adaptive" else "flips"
+    assert seen[0].fingerprints[kind] == seen[1].fingerprints[kind]
     assert 0 < seen[0].flips["added"] + seen[0].flips["removed"] <= budget_of(0.04, small.graph)
     assert copy_of(small.graph).fingerprint == before
 

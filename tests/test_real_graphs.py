@@ -1,7 +1,6 @@
 """Checks on the published graphs, which run where REGE_BENCH_MIRROR is set."""
 
 import csv
-import functools
 import json
 
 import numpy as np
@@ -14,11 +13,11 @@ from rege_bench.data.published import Citation, Social
 from rege_bench.graph import entries_at
 from rege_bench.papers.published import protocol
 from rege_bench.reporting.catalogue import Catalogue, Cell
-from rege_bench.runs.build import instantiate
 from rege_bench.runs.records import read_reference
 from rege_bench.storage import REFERENCE
 from rege_bench.uncertainty import conformal
 from rege_bench.uncertainty.model_radii import ModelRadii
+from scripts.pack_reference import flips_of, poisoning_of
 
 pytestmark = pytest.mark.usefixtures("mirror")
 
@@ -89,21 +88,16 @@ def test_the_committed_flips_give_the_committed_cell(attack, extra, cli):
 
 
 def test_every_committed_attack_has_its_flips_and_every_file_is_reached():
-    reached, loaded = (
-        set(),
-        functools.cache(lambda node: instantiate(json.loads(node), "dataset").load()),
-    )
+    reached = set()
     attacked = {
         r.graph + json.dumps(r.config["attack"]): r
         for r in Catalogue([], read_reference()).reference
         if "source" in r.config.get("attack", {})
     }
     for result in attacked.values():
-        if "flips" in result.record["fingerprints"]:
-            data = loaded(json.dumps(result.config["dataset"]))
-            attack = instantiate({**result.config["attack"], "source": "reference"}, "attack")
-            given = attack, data.graph, data.labels().for_attacker()
-            assert poison(*given).fingerprint == result.record["fingerprints"]["flips"]
+        if flips_of(result):
+            given = poisoning_of(result)
+            assert poison(*given).fingerprint == flips_of(result)
             reached.add(reference_file(*given))
     assert reached == set((REFERENCE / "flips").iterdir())
 

@@ -9,6 +9,8 @@ include:
   - rege_table5
   - benchmark
   - baselines
+  - leaderboard
+  - envelope
   - targeted
   - gae_table2
   - gae_table3

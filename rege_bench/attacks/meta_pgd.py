@@ -30,6 +30,7 @@ from rege_bench.models.sparse import Sparse
 SQUARED_ROW_LENGTH = 16  # About that of Cora's features, for which Meta's learning rate was set.
 OFFERS_A_NODE = 3
 EXCHANGED_SHARE = 0.1
+MOST_ROUNDS_A_FLIP = 3
 
 
 def as_adam_sees(x: sp.csr_array) -> sp.csr_array:
@@ -81,7 +82,8 @@ class MetaGradients:
 
 
 class MetaPGD(InnerTraining, Attack):
-    """Step t of the ascent has the length `step_size` · budget / √t."""
+    """Step t of the ascent has the length `step_size` · budget / √t. A small budget gets fewer
+    `exchanges`."""
 
     max_nodes: ClassVar[float] = 20_000
 
@@ -101,4 +103,5 @@ class MetaPGD(InnerTraining, Attack):
             return slopes_at_nodes(gradient, graph, labels.train, flips)
 
         drawn = s.pairs[array(torch.rand(len(s.values))) < s.values][:budget]
-        return exchanged(drawn, budget, self.exchanges, EXCHANGED_SHARE, slopes_at)
+        rounds = min(self.exchanges, MOST_ROUNDS_A_FLIP * budget)
+        return exchanged(drawn, budget, rounds, EXCHANGED_SHARE, slopes_at)

@@ -129,7 +129,8 @@ def _controls(catalogue: Catalogue) -> dict[str, np.ndarray]:
     }
 
 
-def claims(catalogue: Catalogue) -> Table:
+def claimed_differences(catalogue: Catalogue) -> dict[str, np.ndarray]:
+    """For each claim, the points that it gains in each unit."""
     table = accuracies(catalogue)
     label = catalogue.names.method
     best = table[baselines()].max(axis=1, skipna=False)
@@ -162,9 +163,13 @@ def claims(catalogue: Catalogue) -> Table:
         measured[f"Adversarial training: {str(task).replace('_', ' ')}"] = np.array(
             [gain for gain in gains if np.isfinite(gain)]
         )
+    return measured
+
+
+def claims(catalogue: Catalogue) -> Table:
     rows: Rows = [
         (name, [str(len(d)), f"{d.mean():+z.1f}" if len(d) else "not run", _interval(d)])
-        for name, d in measured.items()
+        for name, d in claimed_differences(catalogue).items()
     ]
     caption = (
         "The papers' claims, in points. A unit is a dataset and an attack or, for the autoencoders,"

@@ -4,10 +4,12 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
+
 from rege_bench.papers.published import in_order, layouts, published_scores
 from rege_bench.reporting.catalogue import Catalogue, Cell, Changes, Found
 from rege_bench.reporting.comparison import Comparison, Entry, Keys, keys_of
-from rege_bench.reporting.table import Table
+from rege_bench.reporting.table import Rows, Table
 from rege_bench.runs.identity import settings_of
 
 CELL_KEYS = ("task", "dataset", "attack", "attack.rate", "defense")
@@ -18,7 +20,9 @@ def extra_tables(catalogue: Catalogue) -> list[Table]:
     for name, spec in layouts()["tables"].items():
         for dataset in spec.get("for_each_dataset", [None]):
             grids = [{"dataset": dataset, **grid} for grid in spec["grids"]]
-            entries = list(_entries(catalogue, [keys for grid in grids for keys in _product(grid)]))
+            entries = list(
+                entries_for(catalogue, [keys for grid in grids for keys in _product(grid)])
+            )
             if entries:
                 comparison = Comparison(
                     entries, catalogue.names, spec.get("rows", ()), spec.get("columns", ())
@@ -30,8 +34,22 @@ def extra_tables(catalogue: Catalogue) -> list[Table]:
                 table = comparison.table(stem, caption, spec.get("worst", False))
                 table.percent = spec.get("percent", False)
                 table.notes += [spec["note"]] if "note" in spec else []
+                table.rows = _best_first(table.rows, spec.get("sorted_by", 0))
+                if "top" in spec:
+                    always = [catalogue.names.method(method) for method in spec["always"]]
+                    top, rest = table.rows[: spec["top"]], table.rows[spec["top"] :]
+                    table.rows = top + [row for row in rest if row[0] in always]
                 tables.append(table)
     return tables
+
+
+def _best_first(rows: Rows, columns: int) -> Rows:
+    """By the mean distance to the best in the first columns, so that a missing cell is neutral."""
+    means = pd.DataFrame(
+        [[score.mean for score in cells[:columns]] for _, cells in rows], dtype=float
+    )
+    distances = (means.max() - means).mean(axis=1)
+    return [rows[k] for k in distances.sort_values(kind="stable").index]
 
 
 def _product(grid: dict[str, Any]) -> Iterator[Keys]:
@@ -40,7 +58,8 @@ def _product(grid: dict[str, Any]) -> Iterator[Keys]:
         yield {key: value for key, value in zip(grid, values, strict=True) if value is not None}
 
 
-def _entries(catalogue: Catalogue, wanted: list[Keys]) -> Iterator[Entry]:
+def entries_for(catalogue: Catalogue, wanted: list[Keys]) -> Iterator[Entry]:
+    """An entry for each set of overrides. One without a `defense` stands for every method."""
     published = {score.cell: score.mean for score in published_scores("prognn.csv")}
     named = [keys for keys in wanted if "defense" in keys]
     open_rows = [keys for keys in wanted if "defense" not in keys]
@@ -52,7 +71,7 @@ def _entries(catalogue: Catalogue, wanted: list[Keys]) -> Iterator[Entry]:
             _find(catalogue, cell, changes),
             keys.get("metric", "accuracy"),
             None if changes else published.get(cell),
-            keys.get("heading", ""),
+            keys.get("heading", "").format(dataset=catalogue.names.dataset(cell.dataset)),
         )
 
 

@@ -11,7 +11,40 @@ tested: [rege_d, rege_plus]
 # The methods that tell the two readings of MinMax apart.
 minmax_readings: [gcn, graph_reshape, rege_d]
 
+# Mujkanovic et al.'s protocol. `floors` are the accuracies of their MLP.
+envelope:
+  floors: {cora: 0.65, citeseer: 0.67}
+  splits: [1234, 2021, 1309, 4242, 1998]
+  rates: [0.025, 0.05, 0.1, 0.15]
+  scenarios:
+    poisoning: {attack: adaptive, attack.knows: all_labels, attack.tries: [meta_pgd, predictor, training]}
+    evasion: {attack: prbcd, attack.knows: all_labels, attack.threat: evasion}
+
 tables:
+  # Its rows are sorted by the first four columns. The README quotes the top and the plain GCN.
+  leaderboard: &leaderboard
+    caption: Accuracy in the worst case, under adaptive poisoning at 10%, and on the clean graphs.
+    sorted_by: 4
+    note: GCN-Jaccard and STRG need features, which PolBlogs lacks.
+    grids:
+      - {heading: "{dataset} worst", dataset: *graphs, attack: adaptive, attack.rate: 0.1,
+         attack.knows: all_labels}
+      - {heading: "{dataset} clean", dataset: *graphs, attack: none}
+
+  leaderboard_top: {<<: *leaderboard, top: 6, always: [gcn]}
+
+  targeted:
+    caption: Accuracy on the targets of Nettack.
+    grids:
+      - {heading: "{dataset} clean", dataset: [cora, citeseer], attack: prognn_nettack, attack.per_target: 0}
+      - {heading: "{dataset}, Pro-GNN's", dataset: [cora, citeseer], attack: prognn_nettack}
+      - {heading: "{dataset}, ours", dataset: [cora, citeseer], attack: nettack}
+
+  noise:
+    caption: Accuracy with 30% of the training labels, or of the nodes' features, replaced.
+    grids:
+      - {dataset: [cora, citeseer], attack: [label_noise, feature_noise], attack.rate: 0.3}
+
   benchmark_10:
     caption: Accuracy on Pro-GNN's Metattack graphs at 10%.
     grids: [{dataset: *graphs, attack: prognn_meta, attack.rate: 0.1}]
@@ -56,8 +89,8 @@ tables:
     rows: [attack, attack.rate]
     grids:
       - {attack: none, dataset: *graphs, defense: gcn}
-      - {attack: [random, dice, minmax, meta, grad, prbcd], attack.rate: 0.1, dataset: *graphs,
-         defense: gcn}
+      - {attack: [random, dice, minmax, meta, grad, prbcd, meta_margin, meta_pgd], attack.rate: 0.1,
+         dataset: *graphs, defense: gcn}
 
   radius_rules:
     caption: AT-L2-GAE under both L2 radius rules, in percent.

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rege_bench.own_graph.pictures import embedding_picture
-from rege_bench.papers import claims
+from rege_bench.papers import claims, envelope
 from rege_bench.papers.published import (
     SWEPT_METRICS,
     ablated_methods,
@@ -160,8 +160,35 @@ def cost_against_accuracy(catalogue: Catalogue) -> Figure | None:
     return finished(figure)
 
 
+def envelopes(catalogue: Catalogue) -> Figure | None:
+    protocol, names = layouts()["envelope"], catalogue.names
+    measured, published = envelope.envelopes(catalogue), envelope.published_envelopes()
+    figure, axes = panels(2, 2, width=3.8, sharex=True)
+    methods = in_order({method for *_, method in measured})
+    for row, scenario in zip(axes, protocol["scenarios"], strict=True):
+        for panel, (graph, floor) in zip(row, protocol["floors"].items(), strict=True):
+            for k, method in enumerate(methods):
+                key, name = (scenario, graph, method), names.method(method)
+                if key in measured:
+                    mean = np.mean(measured[key].curves, axis=0)
+                    panel.plot(100 * envelope.rates(), mean, label=name, **line_style(k))
+                if key in published.index:
+                    curve = published.loc[key].drop("rauc")
+                    percents = 100 * curve.index.astype(float)
+                    panel.plot(percents, curve, f"C{k}:", label=f"{name}, published")
+            if methods:
+                panel.axhline(floor, color="grey", linewidth=0.8, label="MLP, published")
+            panel.set(
+                title=f"{names.dataset(graph)}, {scenario}",
+                xlabel="flips, % of the edges",
+                ylabel="accuracy",
+            )
+    return finished(figure)
+
+
 FIGURES: dict[str, tuple[str, Callable[[Catalogue], Figure | None]]] = {
     "rates": ("Accuracy against the attack's rate.", accuracy_against_rate),
+    "envelope": ("Envelopes against an attacker who knows every label.", envelopes),
     "cost": ("Cost against accuracy.", cost_against_accuracy),
     "rege_figure2": ("REGE's Figure 2: radii against degree.", radii_against_degree),
     "rege_figure3": ("REGE's Figure 3: the karate club's radii.", karate_radii),

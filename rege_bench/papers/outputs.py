@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rege_bench.errors import require
 from rege_bench.papers.claims import summary_tables
+from rege_bench.papers.envelope import envelope_tables
 from rege_bench.papers.extra_tables import extra_tables
 from rege_bench.papers.tables import comparison_csv, paper_tables
 from rege_bench.reporting.catalogue import Catalogue
@@ -28,7 +29,7 @@ def sections(catalogue: Catalogue) -> dict[str, list[Table]]:
         "Your runs": custom_tables(catalogue),
         "Summary": summary_tables(catalogue),
         "The papers' tables": paper_tables(catalogue),
-        "Beyond the papers": extra_tables(catalogue),
+        "Beyond the papers": extra_tables(catalogue) + envelope_tables(catalogue),
     }
 
 
@@ -43,6 +44,7 @@ def write_outputs(kind: str, results_dir: Path) -> Written:
 
     from rege_bench.own_graph.pictures import png
     from rege_bench.papers.figures import FIGURES
+    from rege_bench.papers.verdicts import verdicts
     from rege_bench.reporting.report import page
 
     settled = catalogue.settled()
@@ -57,8 +59,13 @@ def write_outputs(kind: str, results_dir: Path) -> Written:
                 else (path, "not drawn, for lack of records")
             )
         return
+    parts = sections(catalogue)
+    (top,) = (table for part in parts.values() for table in part if table.name == "leaderboard_top")
     content = page(
-        sections(catalogue), {FIGURES[name][0]: picture for name, picture in drawn.items()}
+        {title: [table for table in part if table is not top] for title, part in parts.items()},
+        {FIGURES[name][0]: picture for name, picture in drawn.items()},
+        verdicts(settled, top),
+        top,
     )
     yield _write(results_dir / "report.html", content), ""
     yield from _tables(catalogue, results_dir / "tables")

@@ -11,6 +11,10 @@ from rege_bench.runs.identity import METHOD_GROUPS, code_names, settings_of
 from rege_bench.runs.records import Record, Result, pool
 
 Changes = dict[str, Any]
+THREATS = {
+    "validation_labels": "the validation labels too",
+    "all_labels": "every label, the test nodes' included",
+}
 
 
 class Cell(NamedTuple):
@@ -156,10 +160,16 @@ class Catalogue:
         return result.mean(metric) >= control.mean(metric) and not ignores_edges
 
     def _notes(self, result: Result) -> tuple[str, ...]:
+        cell, notes = cell_of(result), []
         if tuning := result.record.get("tuning"):
-            method = self.names.method(cell_of(result).method)
-            return (f"{method} was tuned on validation in {tuning['trials']} trials.",)
-        return ()
+            method = self.names.method(cell.method)
+            notes.append(f"{method} was tuned on validation in {tuning['trials']} trials.")
+        attack = self.names.attack(cell.attack)
+        if known := THREATS.get(result.config.get("attack", {}).get("knows")):
+            notes.append(f"{attack}: the attacker knows {known}.")
+        if "targets" in result.record["flips"]:
+            notes.append(f"{attack}: scored on the targets, whose labels the attacker knows.")
+        return tuple(notes)
 
     def methods_on(self, problems: list[tuple[Cell, Changes]]) -> set[str]:
         """The methods that have most of these cells, and those of the user's that have any."""
