@@ -1,8 +1,4 @@
-"""Time the newer baselines and Nettack beside their peers, with the same widths and epochs.
-
-Usage: python scripts/bench_baselines.py
-It needs the real graphs, and `make peers`.
-"""
+"""Time the newer baselines and Nettack beside their peers, with the same widths and epochs."""
 
 import contextlib
 import io
@@ -18,7 +14,6 @@ from torch_geometric.transforms import GDC
 from rege_bench.attacks.nettack import Nettack
 from rege_bench.attacks.targeted import Target
 from rege_bench.compute import array, tensor
-from rege_bench.data.published import Citation
 from rege_bench.defenses.appnp import APPNP
 from rege_bench.defenses.diffusion import largest_pageranks
 from rege_bench.defenses.gcn_jaccard import GCNJaccard
@@ -125,12 +120,3 @@ def nettack(graph: Graph, labels: Labels) -> Rows:
     our_seconds = a_target(ours)
     yield "Nettack, a target", "DeepRobust", our_seconds, a_target(with_deeprobust)
     yield "Nettack, a target", "GreatX", our_seconds, a_target(with_greatx)
-
-
-if __name__ == "__main__":
-    torch.set_num_threads(1)
-    cora = Citation(graph="cora", lcc=True).load()
-    print("| Work | Peer | Ours, s | Peer, s | Ratio |", "|---|---|---|---|---|", sep="\n")
-    for case in (defenses, nettack):
-        for work, peer, ours, theirs in case(cora.graph, cora.labels()):
-            print(f"| {work} | {peer} | {ours:.2g} | {theirs:.2g} | {theirs / ours:.1f} |")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rege_bench.data.download import fetch
@@ -48,7 +49,11 @@ def row(case: str) -> str:
     return f"| {name} | {threads} | {seconds:,.0f} | {cpu:,.0f} | {peak:.1f} |"
 
 
+def table(cases: Iterable[str] = CASES) -> Iterator[str]:
+    yield "| Graph | Threads | Seconds | CPU-seconds | Peak GB |\n|---|---|---|---|---|"
+    yield from map(row, cases)
+
+
 if __name__ == "__main__":
-    print("| Graph | Threads | Seconds | CPU-seconds | Peak GB |\n|---|---|---|---|---|")
-    for case in sys.argv[1:] or CASES:
-        print(row(case), flush=True)
+    for line in table(sys.argv[1:] or CASES):
+        print(line, flush=True)

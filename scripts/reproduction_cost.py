@@ -1,4 +1,4 @@
-"""Estimate the core-hours of `make reproduce`, by timing a sample of each method's cells.
+"""Estimate the core-hours of both papers' tables and figures, by timing a sample of each method's cells.
 
 Usage: python scripts/reproduction_cost.py [SEED]
 One cell is drawn for each method and, for the autoencoders, each graph. Its time a seed, over the
@@ -9,6 +9,7 @@ import contextlib
 import io
 import os
 import random
+import re
 import sys
 import tempfile
 from collections import defaultdict
@@ -25,13 +26,15 @@ from rege_bench.runs.estimate import Estimates
 from rege_bench.runs.records import pool, read_reference, read_runs
 from rege_bench.runs.runner import run_job
 
-SAMPLE_SECONDS = 40  # A sampled cell runs as many of its seeds as took the reference this long.
+PAPERS = r"(rege|gae)_(table|figure)"
+SAMPLE_SECONDS = 20  # A sampled cell runs as many of its seeds as took the reference this long.
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     draw = random.Random(int(sys.argv[1]) if sys.argv[1:] else 0)
     reference = pool(read_reference())
-    jobs = plan(["experiment=all", "logger=none"], HydraOptions(), sweep=True)
+    papers = [name for name in HydraOptions().names("experiment") if re.match(PAPERS, name)]
+    jobs = plan([f"experiment={','.join(papers)}", "logger=none"], HydraOptions(), sweep=True)
     groups = defaultdict(list)
     for job in (job for job in jobs if job.key in reference):
         cell = cell_of(reference[job.key])

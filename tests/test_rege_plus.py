@@ -84,7 +84,7 @@ def test_soundness_by_hand():
 
 @pytest.mark.parametrize("featured", [True, False])
 def test_it_holds_where_both_kinds_of_labelled_node_are_poisoned(featured):
-    data = Synthetic().load()
+    data = Synthetic(degree=5 if featured else 20, classes=4 if featured else 2, nodes=400).load()
     graph, labels = data.graph if featured else data.graph.structure(), data.labels()
     known = labels_known("validation_labels", None, data.classes, labels.num_classes, data.split)
     attacked = graph.flip(MetaPGD(rate=0.2, ascent_steps=0, exchanges=25)(graph, known).flips)
@@ -92,4 +92,4 @@ def test_it_holds_where_both_kinds_of_labelled_node_are_poisoned(featured):
         (defense(attacked, labels).logits.argmax(1) == data.classes)[data.split.test].mean()
         for defense in (REGEPlus(), Undefended())
     )
-    assert ours > gcn + 0.1
+    assert 1 - ours < 0.6 * (1 - gcn)
