@@ -1,4 +1,4 @@
-"""Estimate the core-hours of both papers' tables and figures, by timing a sample of each method's cells.
+"""Estimate the core-hours of both papers' tables and figures, from a sample of cells.
 
 Usage: python scripts/reproduction_cost.py [SEED]
 One cell is drawn for each method and, for the autoencoders, each graph. Its time a seed, over the

@@ -4,6 +4,7 @@ Usage: python scripts/studies.py radii | approximation | ablation
 """
 
 import sys
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,9 @@ from scipy.special import softmax
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
+from rege_bench.attacks.adaptive import Adaptive
 from rege_bench.attacks.base import Attack
-from rege_bench.attacks.meta import Meta
-from rege_bench.attacks.minmax import MinMax
+from rege_bench.attacks.meta_pgd import MetaPGD
 from rege_bench.attacks.poisoning import poison
 from rege_bench.data.attacked import ProGnnMeta
 from rege_bench.data.base import Data
@@ -31,16 +32,10 @@ from rege_bench.uncertainty.spectrum import Scale
 Study = dict[str, dict[str, float]]  # By column, then by row.
 ABLATIONS = {
     "All parts": {},
-    "No start from the features": {"starts": ["gcn", "communities"]},
-    "No start from a GCN": {"starts": ["features", "communities"]},
-    "No start from communities": {"starts": ["features", "gcn"]},
-    "No guessed labels": {"share": 0},
+    "One round": {"rounds": 1},
     "No trust from labels": {"label_power": 0},
     "No trust from agreement": {"agreement_power": 0},
-    "No trust from features": {"similarity_power": 0},
-    "No trust from the spectral view": {"view_power": 0},
-    "No feature neighbours": {"neighbour_weight": 0},
-    "No radius noise": {"noise": 0},
+    "No balancing of the classes": {"balancing_steps": 0},
 }
 
 
@@ -102,26 +97,22 @@ def approximation() -> Study:
 
 
 def ablation() -> Study:
-    """REGE+ on its development split, as a mean over the four graphs with one seed each."""
-    attacks: dict[str, Attack] = {
-        "Clean": Meta(rate=0),
-        "MinMax, 10 %": MinMax(),
-        "Meta, 10 %": Meta(),
-        "Meta, 25 %": Meta(rate=0.25),
-    }
-    study: Study = {}
-    for column, attack in attacks.items():
-        scores = []
-        for name in layouts()["graphs"]:
-            data = Citation(graph=name, lcc=True, split_seed=101).load()
-            graph = data.graph.flip(poison(attack, data.graph, data.labels().for_attacker()).flips)
-            defenses = {row: REGEPlus(**settings) for row, settings in ABLATIONS.items()} | {
-                "REGE (D)": rege_d(name)
+    """REGE+ on its development split, as a mean over the three citation graphs."""
+    scores = defaultdict(list)
+    for name in ("cora", "citeseer", "cora_ml"):
+        data = Citation(graph=name, lcc=True, split_seed=101).load()
+        labels = data.labels_known_to("all_labels", None)
+        for row, settings in ABLATIONS.items():
+            defense = REGEPlus(**settings)
+            attacks: dict[str, Attack] = {
+                "Clean": MetaPGD(rate=0),
+                "Meta-PGD": MetaPGD(),
+                "Aimed at it": Adaptive(defense=defense, tries=["training"], steps=25, exchanges=0),
             }
-            scores.append([accuracy(defense, data, graph, 1) for defense in defenses.values()])
-        study[column] = dict(zip(defenses, np.mean(scores, axis=0), strict=True))
-    study["Mean"] = pd.DataFrame(study).mean(axis=1).to_dict()
-    return study
+            for column, attack in attacks.items():
+                graph = data.graph.flip(poison(attack, data.graph, labels).flips)
+                scores[column, row].append(accuracy(defense, data, graph, 1))
+    return {column: {row: np.mean(scores[column, row]) for row in ABLATIONS} for column in attacks}
 
 
 if __name__ == "__main__":

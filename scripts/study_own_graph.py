@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import scipy.sparse as sp
-from rege_bench.tasks.poisoning import poison
 from scipy.stats import rankdata, spearmanr
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -23,6 +22,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.preprocessing import scale
 
 import rege_bench as rb
+from rege_bench.attacks.poisoning import poison
 from rege_bench.data.attacked import ProGnnMeta
 from rege_bench.data.base import Data, from_matrices, stratified_split
 from rege_bench.data.download import fetch

@@ -1,3 +1,5 @@
+import ast
+import pkgutil
 import re
 
 import pytest
@@ -62,3 +64,21 @@ def test_quoted_tables_are_those_of_the_records(page):
     text = (ROOT / page).read_text(encoding="utf-8")
     emptied = re.sub(r"(-->\n)(\|.*\n)+", r"\1", text)
     assert emptied != text == with_current_tables(emptied, Catalogue([], read_reference()))
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "scripts").glob("*.py")), ids=lambda path: path.name
+)
+def test_what_a_script_imports_from_the_package_exists(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("rege_bench"):
+            for name in node.names:
+                assert pkgutil.resolve_name(f"{node.module}.{name.name}") is not None
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_sections_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", page.read_text(encoding="utf-8")):
+        text = (page.parent / file if file else page).read_text(encoding="utf-8")
+        headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], anchor
