@@ -24,7 +24,8 @@ def test_a_defense_is_repeatable_and_leaves_its_inputs_alone(name, small):
     defense, before = task_of(f"defense={name}").defense, copy_of(small.graph).fingerprint
     first, other_seed, again = (defense(small.graph, small.labels(), seed) for seed in (1, 2, 1))
     np.testing.assert_allclose(first.logits, again.logits, atol=1e-4 if "deeprobust" in name else 0)
-    assert not np.allclose(first.logits, other_seed.logits, atol=1e-4)
+    draws_nothing = name == "rege_plus"
+    assert np.allclose(first.logits, other_seed.logits, atol=1e-4) == draws_nothing
     assert copy_of(small.graph).fingerprint == before
 
 
@@ -153,7 +154,8 @@ def test_every_model_trains(name, small):
 
 @pytest.mark.parametrize("group", ["defense", "attack"])
 def test_the_python_defaults_are_the_configured_ones(group):
-    for name in set(Options().names(group)) - {*GIVEN, "rege_m", "rege_nct_d", "rege_nct_m"}:
+    variants = {"rege_m", "rege_nct_d", "rege_nct_m", "gcn_tuned", "self_training"}
+    for name in set(Options().names(group)) - {*GIVEN, *variants}:
         method = (
             getattr(task_of(f"{group}={name}", shorter=False), group)
             if "deeprobust" not in name

@@ -13,7 +13,8 @@ from rege_bench.storage import stored
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 JOBS = [
     *(f"attack=none defense={name}" for name in DEFENSES),
-    *(f"attack={name} defense=gcn attack.rate=0.02" for name in ATTACKS),
+    *(f"attack={name} defense=gcn attack.rate=0.02" for name in ATTACKS if name != "adaptive"),
+    "attack=adaptive attack.tries=[predictor,training] defense=gcn attack.rate=0.02",
     *(
         f"attack=prbcd attack.threat=evasion defense={name}"
         for name in ("gcn_svd", "prognn", "rege_plus", "jaccard", "gadc")

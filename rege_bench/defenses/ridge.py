@@ -50,7 +50,7 @@ class Ridge:
             self.leverage = torch.cat(list(map(self._leverage_of, blocks))) + 1 / rows
 
     def _leverage_of(self, x: sp.csr_array) -> Tensor:
-        solved = operator(x) @ self._inverse - self._mean @ self._inverse
+        solved = operator(x) @ self._inverse - self._mean[None] @ self._inverse
         return (solved * (tensor(x.toarray()) - self._mean)).sum(1)
 
     def fit(self, targets: Tensor) -> LinearMap:
@@ -60,7 +60,7 @@ class Ridge:
             weight = self._transposed @ (shares - shares.mean(0))
         else:
             weight = matmul(self._inverse, self._transposed @ centred)
-        return LinearMap(weight, targets.mean(0) - self._mean @ weight)
+        return LinearMap(weight, targets.mean(0) - (self._mean[:, None] * weight).sum(0))
 
     def left_out(self, fitted: LinearMap, targets: Tensor) -> Tensor:
         """What each row would be given by a fit to all the other rows."""
