@@ -1,12 +1,14 @@
 import json
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
 
+from rege_bench.attacks import adaptive
 from rege_bench.cli.main import main
 from rege_bench.data.embedded import Synthetic
 from rege_bench.uncertainty.model_radii import ModelRadii
@@ -99,3 +101,12 @@ def small_student(monkeypatch):
     """Model radii in a hundredth of a second, for the tests of everything else in `embed`."""
     small = ModelRadii(teacher_epochs=5, width=8, max_batches=1)
     monkeypatch.setattr("rege_bench.own_graph.answering.QUICK", small)
+
+
+@pytest.fixture
+def quick_tries(monkeypatch):
+    """The attacks inside the adaptive one, which take no settings from it, on a few steps."""
+    few_steps = {name: partial(kind, steps=5) for name, kind in adaptive.ON_SURROGATES.items()}
+    few_steps["meta_pgd"] = partial(adaptive.MetaPGD, steps=20, ascent_steps=2, exchanges=3)
+    monkeypatch.setattr(adaptive, "ON_SURROGATES", few_steps)
+    monkeypatch.setattr(adaptive, "MetaPGD", few_steps["meta_pgd"])

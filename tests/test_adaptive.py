@@ -81,7 +81,7 @@ def test_an_exchange_gives_up_the_weakest_flip_and_takes_no_two_at_one_node():
     assert flips.tolist() == [[0, 1], [6, 7], [8, 9]]
 
 
-def test_the_most_harmful_try_wins_and_the_record_names_it(data, cache):
+def test_the_most_harmful_try_wins_and_the_record_names_it(data, cache, quick_tries):
     tries = "attack.tries=[minmax,predictor,training]"
     task = task_of("attack=adaptive", "attack.knows=all_labels", tries, "defense=rege_plus")
     task = task.model_copy(update={"attack": task.attack.model_copy(update={"steps": 25})})
@@ -92,7 +92,7 @@ def test_the_most_harmful_try_wins_and_the_record_names_it(data, cache):
 
 
 @pytest.mark.parametrize("name", ["jaccard", "two_layers"])
-def test_a_plug_in_is_attacked_through_its_predictor_and_its_training(name, small):
+def test_a_plug_in_is_attacked_through_its_predictor_and_its_training(name, small, quick_tries):
     task = task_of("attack=adaptive", "attack.tries=[predictor,training]", f"defense={name}")
     assert set(run_on(small, task)[1].flips["tried"]) == {"predictor", "training"}
 

@@ -68,7 +68,7 @@ def test_a_defense_says_so_if_and_only_if_it_ignores_weights(name, small):
 
 @pytest.mark.parametrize("name", ATTACKS)
 def test_an_attack_is_blind_to_validation_and_test_labels_and_keeps_its_budget(
-    name, small, tmp_path, monkeypatch
+    name, small, tmp_path, monkeypatch, quick_tries
 ):
     task, before = (
         task_of(f"attack={name}", "attack.rate=0.04", "defense=gcn"),

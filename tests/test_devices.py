@@ -10,6 +10,7 @@ from second_device import second_device
 from rege_bench.compute import current_device, on_device, tensor
 from rege_bench.storage import stored
 
+pytestmark = pytest.mark.usefixtures("quick_tries")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 JOBS = [
     *(f"attack=none defense={name}" for name in DEFENSES),
