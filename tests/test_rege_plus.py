@@ -17,10 +17,11 @@ from rege_bench.graph import Labels
 from rege_bench.models.operators import WeightedEdges
 
 
+@pytest.mark.parametrize("filled", [0.08, 0.25, 1])
 @pytest.mark.parametrize("shape", [(12, 30), (30, 12)])
-def test_ridge_and_its_left_out_predictions_equal_refits(shape, float64):
+def test_ridge_and_its_left_out_predictions_equal_refits(shape, filled, float64):
     rng = np.random.default_rng(0)
-    x, y = rng.random(shape) * (rng.random(shape) < 0.25), rng.random((shape[0], 3))
+    x, y = rng.random(shape) * (rng.random(shape) < filled), rng.random((shape[0], 3))
     ridge = Ridge(sp.csr_array(x), 0.7)
     fitted = ridge.fit(tensor(y))
     np.testing.assert_allclose(fitted(sp.csr_array(x)), PlainRidge(0.7).fit(x, y).predict(x), 1e-5)
@@ -29,6 +30,12 @@ def test_ridge_and_its_left_out_predictions_equal_refits(shape, float64):
         for k in range(len(x))
     ]
     np.testing.assert_allclose(ridge.left_out(fitted, tensor(y)), refits, 1e-5)
+
+
+def test_ridge_takes_many_rows_of_nearly_one_value():
+    x = np.repeat(0.5 + 1e-3 * np.random.default_rng(0).random((300_000, 1)), 3, axis=1)
+    leverage = Ridge(sp.csr_array(x.astype(np.float32)), 0.01).leverage
+    assert leverage.sum() == pytest.approx(1 + 0.075 / (0.075 + 0.01), abs=0.02)
 
 
 def test_rare_words_weigh_more_and_the_rarest_go_only_past_the_limit():

@@ -1,6 +1,7 @@
 """Ridge regression on fixed features, with each row's leave-one-out prediction in closed form."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,6 +14,7 @@ from rege_bench.models.operators import operator
 from rege_bench.settings import Savable
 
 ROWS_AT_ONCE = 4096
+DENSE_FROM = 0.1  # The share of entries past which a dense product is the faster one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,30 +26,40 @@ class LinearMap(Savable):
         return operator(x) @ self.weight + self.bias
 
 
+def _centred_gram(x: sp.csr_array, by_rows: bool) -> np.ndarray:
+    """In double precision, since centring cancels most of the digits on a large graph."""
+    factor = (x if by_rows else x.T).astype(float)
+    if x.nnz > DENSE_FROM * np.prod(x.shape):
+        factor = factor.toarray()
+    gram = factor @ factor.T
+    gram = gram.toarray() if sp.issparse(gram) else gram
+    if by_rows:
+        return np.asarray(gram - gram.mean(0) - gram.mean(1, keepdims=True) + gram.mean())
+    sums = factor.sum(axis=1)
+    return np.asarray(gram - np.outer(sums, sums) / x.shape[0])
+
+
 class Ridge:
     """Least squares for any targets, with the features and the targets centred.
 
-    It inverts the Gram matrix of the rows or of the columns, whichever is smaller. `leverage` is
-    the diagonal of the hat matrix: how much of a row's prediction comes from its own target.
+    It inverts the Gram matrix of the rows or of the columns, whichever is smaller.
     """
 
     def __init__(self, x: sp.csr_array, penalty: float) -> None:
-        rows, columns = x.shape
-        self._x, self._transposed = operator(x), operator(sp.csr_array(x.T))
-        self._mean, self._by_rows = tensor(x.mean(axis=0)), rows < columns
-        if self._by_rows:
-            gram = tensor((x @ x.T).toarray()).double()
-            gram = gram - gram.mean(0) - gram.mean(1, keepdim=True) + gram.mean()
-        else:
-            mean = self._mean.double()
-            gram = tensor((x.T @ x).toarray()).double() - rows * torch.outer(mean, mean)
+        self._rows, self._penalty, self._by_rows = x, penalty, x.shape[0] < x.shape[1]
+        self._x, self._mean = operator(x), tensor(x.astype(float).mean(axis=0))
+        gram = torch.as_tensor(_centred_gram(x, self._by_rows))
         gram.diagonal().add_(penalty)
         self._inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram)).to(self._mean.dtype)
+
+    @cached_property
+    def leverage(self) -> Tensor:
+        """The hat matrix's diagonal: how much of a row's prediction comes from its own target."""
+        count = self._rows.shape[0]
         if self._by_rows:
-            self.leverage = 1 - penalty * self._inverse.diagonal() + 1 / rows
-        else:
-            blocks = (x[start : start + ROWS_AT_ONCE] for start in range(0, rows, ROWS_AT_ONCE))
-            self.leverage = torch.cat(list(map(self._leverage_of, blocks))) + 1 / rows
+            return 1 - self._penalty * self._inverse.diagonal() + 1 / count
+        blocks = (self._rows[k : k + ROWS_AT_ONCE] for k in range(0, count, ROWS_AT_ONCE))
+        return torch.cat(list(map(self._leverage_of, blocks))) + 1 / count
 
     def _leverage_of(self, x: sp.csr_array) -> Tensor:
         solved = operator(x) @ self._inverse - self._mean[None] @ self._inverse
@@ -57,9 +69,9 @@ class Ridge:
         centred = targets - targets.mean(0)
         if self._by_rows:
             shares = matmul(self._inverse, centred)
-            weight = self._transposed @ (shares - shares.mean(0))
+            weight = self._x.T @ (shares - shares.mean(0))
         else:
-            weight = matmul(self._inverse, self._transposed @ centred)
+            weight = matmul(self._inverse, self._x.T @ centred)
         return LinearMap(weight, targets.mean(0) - (self._mean[:, None] * weight).sum(0))
 
     def left_out(self, fitted: LinearMap, targets: Tensor) -> Tensor:
