@@ -33,6 +33,7 @@ def extra_tables(catalogue: Catalogue) -> list[Table]:
                 stem = f"{name}_{dataset}" if dataset else name
                 table = comparison.table(stem, caption, spec.get("worst", False))
                 table.percent = spec.get("percent", False)
+                table.enough_runs = spec.get("enough_runs", table.enough_runs)
                 table.notes += [spec["note"]] if "note" in spec else []
                 table.rows = _best_first(table.rows, spec.get("sorted_by", 0))
                 if "top" in spec:

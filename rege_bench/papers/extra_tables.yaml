@@ -25,6 +25,7 @@ tables:
   leaderboard: &leaderboard
     caption: Accuracy in the worst case, under adaptive poisoning at 10%, and on the clean graphs.
     sorted_by: 4
+    enough_runs: 3
     note: GCN-Jaccard and STRG need features, which PolBlogs lacks.
     grids:
       - {heading: "{dataset} worst", dataset: *graphs, attack: adaptive, attack.rate: 0.1,

@@ -93,6 +93,7 @@ class Table:
     corner: str = "Method"
     source: str = ""
     frame: pd.DataFrame | None = None
+    enough_runs: int = FULL_RUNS
 
     def scores(self) -> Iterator[Score]:
         return (cell for _, cells in self.rows for cell in cells if isinstance(cell, Score))
@@ -101,9 +102,9 @@ class Table:
         return {score.own for score in self.scores() if score.runs or score.failed}
 
     def _usual_runs(self) -> int:
-        """The number of runs that needs no remark: the one that all cells share, or else ten."""
+        """The number of runs that needs no remark: the one that all cells share, or else enough."""
         counts = {score.runs for score in self.scores() if score.runs}
-        return counts.pop() if len(counts) == 1 else FULL_RUNS
+        return counts.pop() if len(counts) == 1 else self.enough_runs
 
     def _number(self, value: float) -> str:
         return f"{100 * value:.1f}" if self.percent else re.sub(r"^(-?)0\.", r"\1.", f"{value:.3f}")
@@ -148,7 +149,7 @@ class Table:
         remarks = "".join(cell.remark for _, cells in self.shown() for cell in cells)
         parts = [f"{mark}: {meaning}." for mark, meaning in MARKS.items() if mark in remarks]
         if any(0 < score.runs < self._usual_runs() for score in self.scores()):
-            parts.insert(0, f"(n): only n runs, and not {FULL_RUNS}.")
+            parts.insert(0, f"(n): only n runs, and not {self.enough_runs}.")
         if "set aside" in remarks:
             parts.append("Seeds that met other flips, or ran on another device, are set aside.")
         caveats = dict.fromkeys(score.caveat for score in self.scores() if score.caveat)
@@ -165,6 +166,7 @@ class Table:
         if any(self.scores()):
             runs = self._usual_runs()
             over = "" if runs == FULL_RUNS else f" over {runs} runs"
+            over += " or more" * (bool(over) and any(s.runs > runs for s in self.scores()))
             spread = "One run a cell" if runs == 1 else f"Mean ± deviation{over}"
             parts.append(f"{spread}; best bold, second underlined.")
         return " ".join(parts + self.legend() + self.notes)
