@@ -41,9 +41,10 @@ def test_the_experiments_records_make_the_table_and_a_split_counts_only_when_who
         for job in jobs[:-1]
     ]
     areas, at_ten = envelope_tables(Catalogue(records, []))
-    ((_, (poisoning, evasion, missing, _)),) = areas.rows
+    poisoning, evasion, missing, _ = areas.rows[0][1]
     expected = (0.15 * 2.5 + 0.1 * 2.5 + 0.05 * 5) / 15 / 0.35  # The 0.8 counts as 0.75.
-    assert poisoning.mean == pytest.approx(expected) and poisoning.published == 0.1154
+    assert poisoning.mean == pytest.approx(expected)
+    assert dict(areas.rows)["GRAND, published"] == [".115", ".227", ".030", ".055"]
     assert (poisoning.runs, evasion.runs, missing.mean) == (3, 2, None)
     assert at_ten.rows[0][1][0].mean == pytest.approx(0.65)
 

@@ -51,8 +51,8 @@ class Envelope:
         self.curves.append(np.minimum.accumulate([r.result.mean("accuracy") for r in results]))
         self.results += results
 
-    def score(self, values: list[float], published: float | None) -> Score:
-        marked = Score.over(self.results, "accuracy", published)
+    def score(self, values: list[float]) -> Score:
+        marked = Score.over(self.results, "accuracy")
         return replace(marked, mean=fmean(values), std=pstdev(values), runs=len(values))
 
 
@@ -84,31 +84,34 @@ def envelope_tables(catalogue: Catalogue) -> list[Table]:
         (scenario, graph) for graph in protocol["floors"] for scenario in protocol["scenarios"]
     ]
     methods = in_order({method for *_, method in measured})
+    published = published_envelopes()
 
     def score(key: Key, measure: str) -> Score:
-        published = published_envelopes()[measure].get(key)
         if key not in measured:
-            return Score(None, published=published)
-        floor = protocol["floors"][key[1]]
-        values = [
-            rauc(rates(), curve, floor)
-            if measure == "rauc"
-            else np.interp(float(measure), rates(), curve)
-            for curve in measured[key].curves
-        ]
-        return measured[key].score(values, published)
+            return Score(None)
+        curves, floor = measured[key].curves, protocol["floors"][key[1]]
+        if measure == "rauc":
+            return measured[key].score([rauc(rates(), curve, floor) for curve in curves])
+        return measured[key].score([np.interp(float(measure), rates(), c) for c in curves])
 
     def table(name: str, caption: str, measure: str) -> Table:
         rows: Rows = [
             (names.method(method), [score((*column, method), measure) for column in columns])
             for method in methods
         ]
+        rows += [
+            (
+                f"{names.method(method)}, published",
+                [f"{published[measure][*column, method]:.3f}"[1:] for column in columns],
+            )
+            for method in published.index.unique("method")
+        ]
         note = (
-            "A run is one of Mujkanovic et al.'s splits, and the published figures are their means"
-            " over five. The attacker knows every label, the test nodes' included."
+            "A run is one of Mujkanovic et al.'s splits. The published rows are theirs, over five"
+            " splits. The attacker knows every label, the test nodes' included."
         )
         headings = [f"{names.dataset(graph)}, {scenario}" for scenario, graph in columns]
-        return Table(name, caption, headings, rows, [note])
+        return Table(name, caption, headings, rows, [note], enough_runs=3)
 
     tables = [
         table("envelope", "RAUC: the envelope's area above an MLP, from 0 to 15%.", "rauc"),
