@@ -1,6 +1,6 @@
 """Add a results folder's finished records, and their cached flips, to results/reference/.
 
-It also refreshes the tables that README.md and docs/reproduction.md quote.
+It also refreshes the tables that the README and the docs quote.
 
 Usage: python scripts/pack_reference.py RESULTS_DIR
 Run it from the code, and with the REGE_BENCH_CACHE, that made the records.
@@ -97,7 +97,7 @@ if __name__ == "__main__":
     pack_records(list(kept.values()))
     pack_flips(own)
     catalogue = Catalogue([], read_reference())
-    for page in (ROOT / "README.md", ROOT / "docs" / "reproduction.md"):
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         text = with_current_tables(page.read_text(encoding="utf-8"), catalogue)
         page.write_text(text, encoding="utf-8")
     print(f"The reference holds {len(kept)} configurations.")

@@ -47,6 +47,15 @@ def agrees(committed: Result) -> bool:
     return all(abs(committed.mean(metric) - again.mean(metric)) <= TOLERANCE for metric in metrics)
 
 
+def drawn(results: list[Result], count: int, seed: int) -> list[Result]:
+    """The first two are an autoencoder's and ProGNN's, whose arithmetic is the most delicate."""
+    shuffled = random.Random(seed).sample(results, len(results))
+    autoencoder = next(r for r in shuffled if not cell_of(r).attack)
+    prognn = next(r for r in shuffled if cell_of(r).method == "prognn")
+    others = (r for r in shuffled if r is not autoencoder and r is not prognn)
+    return [autoencoder, prognn, *others][:count]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cells", type=int, default=5)
@@ -56,6 +65,6 @@ if __name__ == "__main__":
     cells = dict.fromkeys(figure.cell for figure in published_scores())
     measured = [result for cell in cells if (result := catalogue.result(cell, protocol(cell)))]
     print(f"{arguments.cells} of {len(measured)} cells, picked with --seed {arguments.seed}:")
-    verdicts = [agrees(r) for r in random.Random(arguments.seed).sample(measured, arguments.cells)]
+    verdicts = list(map(agrees, drawn(measured, arguments.cells, arguments.seed)))
     print(f"{sum(verdicts)} of {len(verdicts)} agree within one point.")
     sys.exit(not all(verdicts))

@@ -59,7 +59,7 @@ def test_commands_resolve_and_links_lead_somewhere(page, cli, tmp_path, monkeypa
         assert (page.parent / link).exists(), link
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/reproduction.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/reproduction.md", "docs/robustness.md"])
 def test_quoted_tables_are_those_of_the_records(page):
     text = (ROOT / page).read_text(encoding="utf-8")
     emptied = re.sub(r"(-->\n)(\|.*\n)+", r"\1", text)

@@ -164,7 +164,7 @@ def envelopes(catalogue: Catalogue) -> Figure | None:
     protocol, names = layouts()["envelope"], catalogue.names
     measured, published = envelope.envelopes(catalogue), envelope.published_envelopes()
     figure, axes = panels(2, 2, width=3.8, sharex=True)
-    methods = in_order({method for *_, method in measured})
+    methods = in_order({method for *_, method in [*measured, *published.index]})
     for row, scenario in zip(axes, protocol["scenarios"], strict=True):
         for panel, (graph, floor) in zip(row, protocol["floors"].items(), strict=True):
             for k, method in enumerate(methods):
@@ -176,8 +176,7 @@ def envelopes(catalogue: Catalogue) -> Figure | None:
                     curve = published.loc[key].drop("rauc")
                     percents = 100 * curve.index.astype(float)
                     panel.plot(percents, curve, f"C{k}:", label=f"{name}, published")
-            if methods:
-                panel.axhline(floor, color="grey", linewidth=0.8, label="MLP, published")
+            panel.axhline(floor, color="grey", linewidth=0.8, label="MLP, published")
             panel.set(
                 title=f"{names.dataset(graph)}, {scenario}",
                 xlabel="flips, % of the edges",
