@@ -45,11 +45,14 @@ def extra_tables(catalogue: Catalogue) -> list[Table]:
 
 
 def _best_first(rows: Rows, columns: int) -> Rows:
-    """By the mean distance to the best in the first columns, so that a missing cell is neutral."""
+    """By the mean distance to the best in the first columns, so that a missing cell is neutral.
+
+    A row that lacks half of them goes last.
+    """
     means = pd.DataFrame(
         [[score.mean for score in cells[:columns]] for _, cells in rows], dtype=float
     )
-    distances = (means.max() - means).mean(axis=1)
+    distances = (means.max() - means).mean(axis=1).where(2 * means.count(axis=1) > columns)
     return [rows[k] for k in distances.sort_values(kind="stable").index]
 
 
