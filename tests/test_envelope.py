@@ -65,7 +65,7 @@ def test_the_leaderboard_puts_the_best_worst_case_first():
     worst = [[score.mean for score in cells[:4]] for _, cells in board.rows]
     means = [np.mean(row) for row in worst if None not in row]
     assert len(means) > 10 and means == sorted(means, reverse=True)
-    assert top.rows[:6] == board.rows[:6] and top.rows[-1][0] == "GCN"
+    assert top.rows[:6] == board.rows[:6] and "GCN" in dict(top.rows)
     assert "the attacker knows every label" in top.full_caption()
 
 

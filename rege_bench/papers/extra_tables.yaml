@@ -21,7 +21,7 @@ envelope:
     evasion: {attack: prbcd, attack.knows: all_labels, attack.threat: evasion}
 
 tables:
-  # Its rows are sorted by the first four columns. The README quotes the top and the plain GCN.
+  # Its rows are sorted by the first four columns. The README quotes the top and two controls.
   leaderboard: &leaderboard
     caption: Accuracy in the worst case, under adaptive poisoning at 10%, and on the clean graphs.
     sorted_by: 4
@@ -32,7 +32,7 @@ tables:
          attack.knows: all_labels}
       - {heading: "{dataset} clean", dataset: *graphs, attack: none}
 
-  leaderboard_top: {<<: *leaderboard, top: 6, always: [gcn]}
+  leaderboard_top: {<<: *leaderboard, top: 6, always: [gcn, gcn_on_validation]}
 
   targeted:
     caption: Accuracy on the targets of Nettack.
