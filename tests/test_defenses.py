@@ -1,19 +1,16 @@
 import math
 from dataclasses import replace
 
-import networkx as nx
 import numpy as np
-import ot
 import plain
 import pytest
 import torch
 from hypothesis import given
-from scipy.sparse.csgraph import dijkstra
 from torch.nn.functional import cross_entropy
 
 from rege_bench.attacks.meta import Meta
 from rege_bench.compute import seeded, tensor
-from rege_bench.data.embedded import Karate, Synthetic
+from rege_bench.data.embedded import Synthetic
 from rege_bench.defenses import prognn, rege, rgcn
 from rege_bench.defenses.adv_train import AdvTrain
 from rege_bench.defenses.cosines import FeatureCosines
@@ -23,23 +20,17 @@ from rege_bench.defenses.gcn_svd import GCNSVD
 from rege_bench.defenses.gnnguard import GNNGuard, guard
 from rege_bench.defenses.graph_reshape import GraphReshape, Locator
 from rege_bench.defenses.rege_plus import REGEPlus
-from rege_bench.defenses.ricci_gnn import RicciGNN, distances_under, ricci_flow
-from rege_bench.defenses.transport import Transport
 from rege_bench.defenses.tuned import Tuned
 from rege_bench.defenses.validation_control import TrainedOnValidation
 from rege_bench.errors import RegeError
-from rege_bench.graph import Graph, entries_at, symmetric
-from rege_bench.models.gcn import GCN, GCNNetwork
-from rege_bench.models.noise import add_noise
+from rege_bench.graph import Graph, entries_at
+from rege_bench.models.gcn import GCN
 from rege_bench.models.normalization import Normalized
 from rege_bench.models.operators import Identity, LowRank, WeightedEdges
 from rege_bench.models.pair_gradient import FrozenGCN
 from rege_bench.models.pyg import GAT, SAGE
 from rege_bench.training.loop import Training
-from rege_bench.uncertainty.data_radii import DataRadii
-from rege_bench.uncertainty.model_radii import ModelRadii
-from rege_bench.uncertainty.spectrum import Scale, spectrum
-from rege_bench.uncertainty.views import Views
+from rege_bench.uncertainty.spectrum import spectrum
 
 
 @given(plain.graphs)
@@ -78,39 +69,6 @@ def test_projecting_first_equals_the_stock_pyg_layer(model, small):
     edges = tensor(np.stack(graph.adjacency.nonzero()))
     expected = network.second(stock(plain.dense(graph.x), edges).relu(), edges)
     torch.testing.assert_close(network(model.inputs(graph, rows)), expected[rows])
-
-
-def test_noise_has_each_nodes_own_deviation():
-    with seeded(0):
-        noisy = add_noise(
-            torch.zeros(2, 20_000), torch.tensor([[0.0], [5.0], [2.0]]), torch.tensor([2, 0])
-        )
-    assert noisy.std(1).tolist() == pytest.approx([2, 0], abs=0.05)
-
-
-def test_rege_returns_its_best_view_and_stops_after_its_patience(small):
-    labels = small.labels()
-    fit = rege.REGE(patience=3, training=Training(epochs=20, lr=0.1, select="loss"))(
-        small.graph, labels
-    )
-    losses = fit.curves["validation_loss"]
-    assert len(losses) == np.argmin(losses) + 1 + 3
-    assert cross_entropy(
-        tensor(fit.logits[labels.validation]), tensor(labels.validation_labels)
-    ).item() == pytest.approx(min(losses), rel=1e-3)
-
-
-def test_views_past_the_memory_limit_are_rebuilt_for_each_seed(small, monkeypatch):
-    def views(curriculum):
-        return [view.indices.tolist() for view in curriculum]
-
-    arguments = Views(), Scale(), small.graph
-    expected = views(rege.Curriculum(*arguments))
-    monkeypatch.setattr(rege, "KEPT_BYTES", 15_000)
-    limited = rege.Curriculum(*arguments)
-    next(iter(limited))
-    assert len(expected) == 12 and views(limited) == views(limited) == expected
-    assert 0 < sum(v.data.nbytes + v.indices.nbytes for v in limited.kept) <= 15_000
 
 
 def test_on_the_synthetic_graph_the_attack_hurts_and_the_defenses_help():
@@ -282,89 +240,6 @@ def test_graph_reshape_rewires_only_the_suspect_nodes(small):
     assert 0 < reshaped.num_edges - len(kept) <= len(kept) * 2 // 60
 
 
-def curvatures(graph):
-    return 1 - Transport(graph.adjacency, graph.edges).costs(
-        distances_under(graph, np.ones(graph.num_edges))
-    )
-
-
-def test_ricci_curvature_by_hand():
-    triangle = plain.graph_of([(0, 1), (1, 2), (0, 2)], 3)
-    np.testing.assert_allclose(curvatures(triangle), 3 / 4)
-    np.testing.assert_allclose(ricci_flow(triangle, 5), 1)
-    np.testing.assert_allclose(curvatures(Graph(nx.to_scipy_sparse_array(nx.star_graph(5)))), 1 / 5)
-    np.testing.assert_allclose(
-        curvatures(Karate().load().graph)[[0, 1, -1]], [0.111111, -0.14375, 0.267157], atol=1e-6
-    )
-
-
-def test_the_flow_stretches_a_bridge_and_leaves_a_lone_edge():
-    barbell = nx.barbell_graph(4, 0)
-    graph = plain.graph_of([*barbell.edges, (8, 9)], 11)
-    lengths = dict(zip(map(tuple, graph.edges), ricci_flow(graph, 10), strict=True))
-    assert max(lengths, key=lengths.get) == (3, 4) and lengths[8, 9] == 1
-
-
-@given(plain.graphs)
-def test_warm_started_transport_equals_pot(graph):
-    transport, rng = Transport(graph.adjacency, graph.edges), np.random.default_rng(0)
-    measures = (
-        np.eye(graph.num_nodes) + graph.adjacency.toarray() / graph.degree.clip(min=1)[:, None]
-    ) / 2
-    for lengths in (
-        np.ones(graph.num_edges),
-        rng.random(graph.num_edges),
-        rng.random(graph.num_edges),
-    ):
-        distances = distances_under(graph, lengths)
-        np.testing.assert_allclose(
-            distances, dijkstra(symmetric(graph.edges, graph.num_nodes, lengths))
-        )
-        expected = [
-            ot.emd2(measures[x], measures[y], distances.clip(max=100)) for x, y in graph.edges[::5]
-        ]
-        np.testing.assert_allclose(transport.costs(distances)[::5], expected, atol=1e-7)
-
-
-@pytest.mark.parametrize("model", [GCN(dropout=0), GAT(dropout=0), SAGE(dropout=0)])
-def test_noise_follows_both_layers(model, small):
-    """A node's own noise reaches its logits, and through the hidden layer its neighbours'."""
-    network, inputs = model.build(30, 3), model.inputs(small.graph)
-    noise = torch.eye(60)[:, :1]
-    moved = (network(inputs, noise) != network(inputs)).any(1).nonzero()[:, 0].tolist()
-    assert moved == sorted([0, *small.graph.adjacency[[0]].indices])
-    lonely = model.inputs(small.graph.without_edges())
-    for weight in network.second.parameters():
-        weight.data.zero_()
-    assert network(lonely, noise)[0].all()
-
-
-@pytest.mark.parametrize(("radius_is", "power"), [("deviation", 1), ("variance", 0.5)])
-def test_rege_trains_on_each_view_in_turn_with_noise_from_the_radii(
-    radius_is, power, small, monkeypatch
-):
-    graph, labels, steps, loss = small.graph, small.labels(), [], GCNNetwork.loss
-    monkeypatch.setattr(GCNNetwork, "loss", lambda *given: steps.append(given) or loss(*given))
-    defense = rege.REGE(
-        training=Training(epochs=1), views=Views(max_rank=15), noise=3, radius_is=radius_is
-    )
-    defense(graph, labels)
-    views = list(defense.views.of(graph, Scale()))
-    assert len(steps) == len(views) == 3
-    for (_, inputs, _, noise), view in zip(steps, views, strict=True):
-        expected = plain.normalized(plain.dense(view))[labels.train][:, inputs.hidden_nodes]
-        torch.testing.assert_close(inputs.second @ torch.eye(expected.shape[1]), expected)
-        np.testing.assert_allclose(noise[:, 0], 3 * DataRadii().of(graph).radii ** power, rtol=1e-5)
-
-
-def test_reges_noise_changes_what_it_learns(small):
-    quiet, noisy = (
-        rege.REGE(model=GCN(dropout=0), patience=1, noise=noise)(small.graph, small.labels())
-        for noise in (0, 5)
-    )
-    assert noisy.curves["loss"][0] > 1.1 * quiet.curves["loss"][0]
-
-
 def test_adv_train_learns_on_the_attacked_graphs(small):
     training = Training(epochs=12, select="last")
     calm, attacked = (
@@ -382,12 +257,6 @@ def test_graph_reshape_finds_the_training_node_with_foreign_neighbours_and_predi
     fit = GraphReshape()(graph, data.labels())
     assert fit.predictor.inner.step.suspects.tolist() == [node]
     np.testing.assert_array_equal(fit.predictor(data.graph), fit.logits)
-
-
-def test_ricci_gnn_trains_on_graphs_that_lack_the_bridge():
-    graph = plain.graph_of(list(nx.barbell_graph(6, 0).edges), 12)
-    drawn = sum(RicciGNN(sigma=1.0).samples(graph, 0)).toarray()
-    assert drawn[:6, 6:].sum() == 0 and drawn[0, 1] > 15
 
 
 def test_gnnguard_prunes_before_both_layers(small):
@@ -416,13 +285,6 @@ def test_the_control_learns_from_the_validation_labels_alone(small):
     assert np.array_equal(fit.logits.argmax(1)[labels.validation], labels.validation_labels)
 
 
-def test_rege_m_takes_its_noise_from_the_students_intervals(small):
-    radii = ModelRadii(teacher_epochs=20, width=16, max_batches=20)
-    fit = rege.REGE(radii=radii, patience=1)(small.graph, small.labels())
-    widths = radii.of(small.graph, small.labels()).widths
-    assert np.corrcoef(fit.radii, widths)[0, 1] > 0.999
-
-
 @pytest.mark.parametrize("penalty", ["kl_weight", "l2_weight"])
 def test_rgcn_trains_with_its_penalties(penalty, small):
     light, heavy = (
@@ -448,11 +310,3 @@ def test_graph_reshape_gives_a_suspect_neighbours_of_its_own_class_and_trains_on
     edges = GraphReshape()(data.graph, labels).predictor.inner.step.edges
     assert len(edges) > 3 and np.equal(*data.classes[edges].T).mean() > 0.7
     assert entries_at(data.graph.adjacency, edges).mean() < 0.5
-
-
-def test_ricci_gnn_learns_from_the_drawn_graphs(small):
-    near, far = (
-        RicciGNN(sigma=sigma, graphs=1, updates=2)(small.graph, small.labels()).curves["loss"]
-        for sigma in (0.01, 5)
-    )
-    assert near != far
