@@ -9,8 +9,9 @@ from rege_bench.attacks.knowledge import labels_known
 from rege_bench.attacks.meta_pgd import MetaPGD
 from rege_bench.compute import tensor
 from rege_bench.data.embedded import Synthetic
+from rege_bench.defenses.communities import soundness
 from rege_bench.defenses.gcn import Undefended
-from rege_bench.defenses.rege_plus import REGEPlus, soundness
+from rege_bench.defenses.rege_plus import REGEPlus
 from rege_bench.defenses.ridge import Ridge, word_weights
 from rege_bench.defenses.trusted_spreading import Known
 from rege_bench.graph import Labels

@@ -22,13 +22,14 @@ from torch.nn.functional import one_hot, pad
 
 from rege_bench.compute import shared, tensor
 from rege_bench.defenses.base import Defense
+from rege_bench.defenses.communities import community_scores, coordinates, soundness
 from rege_bench.defenses.ridge import LinearMap, Ridge, word_weights
-from rege_bench.defenses.trusted_spreading import LEAST_AGREEMENT, Known, Spreading
-from rege_bench.graph import Graph, Labels, symmetric, unit_rows
+from rege_bench.defenses.trusted_spreading import Known, Spreading
+from rege_bench.graph import Graph, Labels, unit_rows
 from rege_bench.models.operators import WeightedEdges
 from rege_bench.models.predictor import Predictor, with_feature_width
 from rege_bench.training.supervised import Trained
-from rege_bench.uncertainty.spectrum import community_coordinates, require_size
+from rege_bench.uncertainty.spectrum import require_size
 
 
 def weighted_features(graph: Graph, weights: np.ndarray) -> sp.csr_array:
@@ -40,9 +41,6 @@ def weighted_features(graph: Graph, weights: np.ndarray) -> sp.csr_array:
 @shared
 def _ridge_on_features(nodes: Graph, penalty: float) -> Ridge:
     return Ridge(nodes.x, penalty)
-
-
-_coordinates = shared(community_coordinates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,41 +142,6 @@ class TrustedSpreading(Predictor):
         return dict(vars(self.classifier)) if self.classifier else {}
 
 
-def at_labels(graph: Graph, labels: Labels) -> np.ndarray:
-    """For each edge, whether it touches a training or a validation node."""
-    return np.asarray(np.isin(graph.edges, np.r_[labels.train, labels.validation]).any(axis=1))
-
-
-def community_scores(graph: Graph, labels: Labels) -> Tensor:
-    """How near each node lies to the neighbours of each class's labelled nodes.
-
-    The coordinates are found without those nodes' edges. A class's place is a mean over all of its
-    edges, so an attacker has to outnumber them to move it.
-    """
-    weights = np.where(at_labels(graph, labels), LEAST_AGREEMENT, 1)
-    damped = Graph(symmetric(graph.edges, graph.num_nodes, weights))
-    points = _coordinates(damped, min(labels.num_classes, graph.num_nodes))
-    points = points - points.mean(0)
-    voters = np.r_[labels.train, labels.validation]
-    votes = np.eye(labels.num_classes)[np.r_[labels.train_labels, labels.validation_labels]]
-    places = votes.T @ (graph.adjacency[voters] @ points)
-    return tensor(points @ places.T / (votes.T @ graph.degree[voters] + 1))
-
-
-def soundness(logits: np.ndarray, graph: Graph, labels: Labels) -> float:
-    """Stands in for validation accuracy, which a few flips can buy.
-
-    It adds two shares: of the validation nodes' neighbours that are given their class, counted by
-    degree, and of the edges between unlabelled nodes whose ends are given one class.
-    """
-    classes, around = logits.argmax(1), graph.adjacency[labels.validation].tocoo()
-    votes = graph.degree[around.col]
-    right = votes[classes[around.col] == labels.validation_labels[around.row]]
-    i, j = graph.edges[~at_labels(graph, labels)].T
-    alike = np.count_nonzero(classes[i] == classes[j])
-    return float(right.sum() / max(votes.sum(), 1) + alike / max(len(i), 1))
-
-
 class REGEPlus(Spreading, Defense):
     """One configuration serves every graph and rate."""
 
@@ -198,16 +161,14 @@ class REGEPlus(Spreading, Defense):
             x = weighted_features(graph, word_weights(graph.x, self.most_features))
             yield Start.by_ridge("features", x, labels, self.first_penalty)
             return
-        x = sp.csr_array(_coordinates(graph, min(self.rank, graph.num_nodes)))
+        x = sp.csr_array(coordinates(graph, min(self.rank, graph.num_nodes)))
         spectrum = Start.by_ridge("spectrum", x, labels, self.first_penalty)
         yield spectrum
         if len(labels.validation):
             yield Start("communities", spectrum.nodes, community_scores(graph, labels))
 
     def _predictor(self, graph: Graph, start: Start, known: Known) -> TrustedSpreading:
-        last = SelfTraining(self, start, known).last_round(
-            WeightedEdges.of(graph.unweighted().adjacency)
-        )
+        last = SelfTraining(self, start, known).last_round(WeightedEdges.of(graph.adjacency))
         weights, classifier, offsets = None, None, last.scores
         if graph.features is not None:
             weights = word_weights(graph.x, self.most_features)

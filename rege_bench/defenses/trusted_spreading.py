@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor
 
 from rege_bench.models.normalization import Normalized
-from rege_bench.models.operators import WeightedEdges
+from rege_bench.models.operators import WeightedEdges, personalized_pagerank
 from rege_bench.settings import Savable, Settings, Share
 
 LEAST_AGREEMENT = 0.05
@@ -73,9 +73,8 @@ class Spreading(Settings):
         """Logits, from each node's `own` evidence and the `beliefs` of the round before."""
         trusted = edges.with_values(edges.values * self.trust(edges, known, own, beliefs))
         a = Normalized.of(trusted, edges.num_nodes)
-        z = start = known.written_into(own, self.label_weight)
-        for _ in range(self.hops):
-            z = torch.lerp(a @ z, start, self.restart)
+        start = known.written_into(own, self.label_weight)
+        z = personalized_pagerank(a, start, self.restart, self.hops)
         return self.sharpness * standardized(z)
 
     def balancing(self, logits: Tensor, known: Known) -> Tensor:

@@ -120,6 +120,14 @@ def times(matrix: Operator, dense: Tensor) -> Tensor:
     return matmul(matrix, dense) if isinstance(matrix, Tensor) else matrix @ dense
 
 
+def personalized_pagerank(a: Operator, start: Tensor, restart: float, hops: int) -> Tensor:
+    """Some steps of the power iteration Z ← (1 − α) Â Z + α Z⁰ (Gasteiger et al., ICLR 2019)."""
+    z = start
+    for _ in range(hops):
+        z = torch.lerp(a @ z, start, restart)
+    return z
+
+
 def operator(matrix: sp.csr_array) -> Sparse | Tensor:
     """The faster of the sparse and the dense form."""
     full = matrix.nnz > 0.3 * matrix.shape[0] * matrix.shape[1]

@@ -35,7 +35,8 @@ def extra_tables(catalogue: Catalogue) -> list[Table]:
                 table.percent = spec.get("percent", False)
                 table.enough_runs = spec.get("enough_runs", table.enough_runs)
                 table.notes += [spec["note"]] if "note" in spec else []
-                table.rows = _best_first(table.rows, spec.get("sorted_by", 0))
+                if "sorted_by" in spec:
+                    table.rows = _best_first(table.rows, spec["sorted_by"])
                 if "top" in spec:
                     always = [catalogue.names.method(method) for method in spec["always"]]
                     top, rest = table.rows[: spec["top"]], table.rows[spec["top"] :]

@@ -73,7 +73,7 @@ class NodeClassification(Task):
         return self.attack.against(self.defense), data.graph, labels
 
     def perturbation(self, data: Data, conditions: Conditions) -> Perturbation:
-        labels = data.labels()
+        labels, kind = data.labels(), "flips"
         with conditions.timing("attack"):
             if isinstance(self.attack, GivenAttack):
                 result = Perturbation(self.attack.flips(data), targets=self.attack.targets(data))
@@ -82,14 +82,15 @@ class NodeClassification(Task):
                 nodes = self.attack.targets(data.graph, data.split.test)
                 result = self.attack(data.graph, labels.for_attacker(), nodes, data.classes[nodes])
             else:
-                result = poison(*self.poisoning(data))
+                attack, graph, known = self.poisoning(data)
+                result = poison(attack, graph, known)
+                if attack is not self.attack:  # Tables expect a column to share its "flips".
+                    kind = "aimed_flips"
         if result.targets is not None:
             conditions.notes.append(
                 f"It is scored on the attack's {len(result.targets):,} targets."
             )
-        # Tables expect the methods of a column to share their "flips".
-        aimed = isinstance(self.attack, Attack) and self.poisoning(data)[0] is not self.attack
-        conditions.fingerprints["aimed_flips" if aimed else "flips"] = result.fingerprint
+        conditions.fingerprints[kind] = result.fingerprint
         conditions.flips = flip_summary(result.flips, data.graph, labels.train) | result.details
         return result
 

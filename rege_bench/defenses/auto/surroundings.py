@@ -13,7 +13,7 @@ from rege_bench.compute import array, shared, tensor
 from rege_bench.defenses.auto.inputs import FeatureScaling, Places
 from rege_bench.graph import Graph, Labels, all_but
 from rege_bench.models.normalization import Normalized
-from rege_bench.models.operators import WeightedEdges
+from rege_bench.models.operators import WeightedEdges, personalized_pagerank
 from rege_bench.models.sparse import Sparse
 from rege_bench.models.triangles import triangles_at_nodes
 from rege_bench.settings import Savable
@@ -93,11 +93,8 @@ class Surroundings:
             self.channels += [Channel(outward, n), Channel(outward.T, n)]
 
     def spread(self, values: Tensor, hops: int = HOPS, restart: float = RESTART) -> Tensor:
-        """Personalised PageRank (Gasteiger et al., ICLR 2019)."""
-        a, result = Normalized.of(self.near.adjacency, self.num_nodes), values
-        for _ in range(hops):
-            result = torch.lerp(a @ result, values, restart)
-        return result
+        a = Normalized.of(self.near.adjacency, self.num_nodes)
+        return personalized_pagerank(a, values, restart, hops)
 
     def times(self, name: str, weights: Tensor) -> Tensor:
         """A block times a thin matrix. Multiplying first leaves less to move along the edges."""
