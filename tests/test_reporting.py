@@ -12,6 +12,7 @@ from rege_bench.errors import RegeError
 from rege_bench.papers.published import protocol, published_scores
 from rege_bench.reporting import formats
 from rege_bench.reporting.catalogue import Catalogue, Cell, cell_of
+from rege_bench.reporting.plots import finished, panels
 from rege_bench.reporting.report import page
 from rege_bench.reporting.statistics import confidence_interval, holm
 from rege_bench.reporting.table import Score, Table
@@ -200,3 +201,10 @@ def test_a_cell_keeps_its_records_when_its_code_moves(cli, tmp_path):
     moved = record([0], [0.6], "1")
     moved["config"]["defense"]["_target_"] = "some.other.module.Undefended"
     assert not Catalogue([moved], [STORED]).find(CELL).edited
+
+
+def test_a_logarithmic_axis_has_plain_numbers():
+    figure, axes = panels(1, 1)
+    axes[0, 0].semilogx([0.1, 10], [0, 1])
+    finished(figure).draw_without_rendering()
+    assert {"0.1", "1", "10"} <= {label.get_text() for label in axes[0, 0].get_xticklabels()}

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from rege_bench.runs.records import Result
 
@@ -29,6 +30,11 @@ def finished(figure: Figure) -> Figure | None:
         figure.legend(handles.values(), handles, loc="outside right upper", frameon=False)
     drawn = [panel.has_data() for panel in figure.axes]
     for panel in figure.axes:
+        if panel.get_xscale() == "log":
+            # The usual ticks are formulas, and our plots show a formula as plain text.
+            panel.locator_params("x", numticks=5)
+            panel.xaxis.set_major_formatter("{x:g}")
+            panel.xaxis.set_minor_formatter(NullFormatter())
         if not panel.has_data():
             panel.text(0.5, 0.5, "not run", ha="center", transform=panel.transAxes)
     return figure if any(drawn) else None
